@@ -1,8 +1,10 @@
 """A folder of finished runs, one file each, named for everything that the result depends on."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +13,21 @@ from hfrl_lib._arrays import Floats
 from hfrl_lib._fingerprint import fingerprint
 from hfrl_lib.mdp import MDP
 
-# Read at import: a later edit to these files is not in the code that this process runs.
-_LIBRARY = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
-
 
 class Cache:
     """The cumulative-regret curves of one sweep's runs."""
 
     def __init__(
-        self, folder: str | os.PathLike[str], agents: Mapping[str, object], mdps: dict[int, MDP],
-        episodes: int,
-    ) -> None:  # fmt: skip
-        import numba
-
+        self, folder: str | os.PathLike[str], players: Mapping[str, object], mdps: dict[int, MDP]
+    ) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise TypeError(f"cache must be the path of a folder, not {folder!r}")
-        self._agents = {name: fingerprint(agent) for name, agent in agents.items()}
-        self._mdps = {H: fingerprint((m.P, m._rewards, m.start, H)) for H, m in mdps.items()}
-        self._shared = fingerprint((_LIBRARY, np, numba, episodes))
+        self._players = {name: fingerprint(player) for name, player in players.items()}
+        self._mdps = {
+            H: fingerprint((type(m), m.P, m.r, m.transition_rewards, m.start, H))
+            for H, m in mdps.items()
+        }
+        self._numba = [found.version for found in metadata.distributions(name="numba")]
         self._folder = Path(folder).expanduser()
         if self._folder.is_file():
             raise ValueError(f"cache must be a folder, but {self._folder} is a file")
@@ -52,5 +51,5 @@ class Cache:
         draft.replace(path)
 
     def _path(self, agent: str, horizon: int, seed: int) -> Path:
-        key = fingerprint((self._shared, self._agents[agent], self._mdps[horizon], seed))
-        return self._folder / f"{key}.npz"
+        key = repr((self._numba, self._players[agent], self._mdps[horizon], seed))
+        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()}.npz"

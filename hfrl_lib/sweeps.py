@@ -4,8 +4,9 @@ import copy
 import os
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._cache import Cache
+from hfrl_lib._parcel import Parcel, pack, unpack
 from hfrl_lib.agents.base import Agent
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
 from hfrl_lib.runs import require_runnable, run
@@ -29,6 +31,9 @@ class _Run(NamedTuple):
     agent: str
     horizon: int
     seed: int
+
+
+_Player = Callable[[_Run, MDP], Floats | RuntimeError]
 
 
 def sweep(
@@ -54,8 +59,8 @@ def sweep(
         n_jobs: the number of processes, as in joblib: −1 for all cores. Results do not depend on
             it. By default `joblib.parallel_config` decides, and without that it is 1.
         cache: a folder that keeps finished runs, so that an interrupted sweep resumes. A run is
-            redone if the agent's settings or code, the MDP or the library has changed. Files that
-            an agent reads for itself are not watched.
+            redone if the agent's settings or code, the MDP or library code that it uses has
+            changed. Files that an agent reads for itself are not watched.
         progress: whether to show a progress bar.
     """
     from tqdm.auto import tqdm
@@ -63,12 +68,16 @@ def sweep(
     mdps, seed_list = _mdps(env, horizons), _distinct(seeds, "seeds", 0)
     K = _require_sweepable(agents, mdps, len(seed_list), episodes, n_jobs)
     runs = [_Run(*run) for run in product(agents, mdps, seed_list)]
-    store = None if cache is None else Cache(cache, agents, mdps, K)
+    players = {name: partial(_play, agent, K) for name, agent in agents.items()}
+    store = None if cache is None else Cache(cache, players, mdps)
     curves = {} if store is None else {r: c for r in runs if (c := store.load(*r)) is not None}
     missing = [run for run in runs if run not in curves]
     hidden = not progress or _display.building_book()
-    with tqdm(total=len(runs), initial=len(curves), unit="run", disable=hidden) as bar:
-        for finished, curve in _play_all(missing, agents, mdps, K, n_jobs):
+    bar = tqdm(total=len(runs), initial=len(curves), unit="run", disable=hidden)
+    with bar, closing(_play_all(missing, players, mdps, n_jobs)) as outcomes:
+        for finished, curve in outcomes:
+            if isinstance(curve, RuntimeError):
+                raise curve
             curves[finished] = curve
             if store is not None:  # saved here, since a cluster's workers may not see the folder
                 store.save(*finished, curve)
@@ -130,7 +139,7 @@ def _reported_episodes(K: int) -> Ints:
     return np.arange(1, n + 1, dtype=np.int64) * K // n
 
 
-def _play(job: _Run, agent: Agent, mdp: MDP, K: int) -> tuple[_Run, Floats | RuntimeError]:
+def _play(agent: Agent, K: int, job: _Run, mdp: MDP) -> Floats | RuntimeError:
     """One run. A failure is returned, not raised, so that it overtakes no finished run."""
     try:
         # With its own copy, even an agent that changes itself acts alike for every n_jobs.
@@ -141,25 +150,42 @@ def _play(job: _Run, agent: Agent, mdp: MDP, K: int) -> tuple[_Run, Floats | Run
             f"{type(error).__name__}: {error}"
         )
         failure.add_note(traceback.format_exc())
-        return job, failure
-    return job, regret.cumsum()[_reported_episodes(K) - 1]
+        return failure
+    return regret.cumsum()[_reported_episodes(K) - 1]
+
+
+def _play_in_worker(parcel: Parcel, job: _Run, mdp: MDP) -> tuple[_Run, object]:
+    player = unpack(parcel)
+    return job, None if player is None else player(job, mdp)
 
 
 def _play_all(
-    runs: list[_Run], agents: Mapping[str, Agent], mdps: dict[int, MDP], K: int, n_jobs: int | None
-) -> Iterator[tuple[_Run, Floats]]:
-    """Each run's cumulative regret, as soon as it is known."""
-    from joblib import Parallel, delayed
+    runs: list[_Run], players: Mapping[str, _Player], mdps: dict[int, MDP], n_jobs: int | None
+) -> Generator[tuple[_Run, Floats | RuntimeError], None, None]:
+    """Each run's outcome, as soon as it is known."""
+    from joblib import Parallel, delayed, effective_n_jobs
 
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    jobs = (delayed(_play)(job, agents[job.agent], mdps[job.horizon], K) for job in runs)
-    with warnings.catch_warnings(), closing(parallel(jobs)) as outcomes:
-        # joblib remarks on the runs that a failure cancels.
-        warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
-        for job, outcome in outcomes:
-            if isinstance(outcome, RuntimeError):
-                raise outcome
-            yield job, outcome
+    left = dict.fromkeys(runs)
+    if runs and effective_n_jobs(parallel.n_jobs) != 1:
+        parcels = {name: pack(players[name]) for name in {job.agent for job in runs}}
+        jobs = (delayed(_play_in_worker)(parcels[j.agent], j, mdps[j.horizon]) for j in runs)
+        with warnings.catch_warnings(), closing(parallel(jobs)) as outcomes:
+            # joblib remarks on the runs that a failure cancels.
+            warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+            for job, outcome in outcomes:
+                if outcome is not None:
+                    del left[job]
+                    yield job, outcome
+        for name in sorted({job.agent for job in left}):
+            warnings.warn(
+                f"agent {name!r} is played in this process, one run at a time: the workers have "
+                "other code than it uses here, and that cannot be sent. Restart Python after an "
+                "edit, and give a cluster the same packages",
+                stacklevel=3,
+            )
+    for job in left:
+        yield job, players[job.agent](job, mdps[job.horizon])
 
 
 def _tidy(runs: list[_Run], curves: dict[_Run, Floats], K: int) -> "pd.DataFrame":

@@ -1,17 +1,19 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import hfrl_lib as hf
-from hfrl_lib import _cache, sweeps
+from hfrl_lib._cache import Cache
 from hfrl_lib._fingerprint import fingerprint
 
 AGENT = """
-import functools, math
+import enum, functools, math, re
 from dataclasses import dataclass
 import numba
 import numpy as np
@@ -27,6 +29,30 @@ def remembered(n):
 def compiled(n):
     return n + 20
 
+class Scaled:
+    def __init__(self, function, factor):
+        functools.update_wrapper(self, function)
+        self.factor = factor
+    def __call__(self, n):
+        return self.factor * self.__wrapped__(n)
+
+class Table:
+    def __init__(self, size):
+        self.size = size
+    @functools.cache
+    def row(self):
+        return self.size
+
+WRAPPERS = [
+    Scaled(math.exp, factor=2),
+    functools.update_wrapper(functools.partial(round, ndigits=2), round),
+    Table(size=2).row,
+    np.vectorize(lambda n: n, otypes=[float]),
+    numba.njit(fastmath=False)(lambda n: n),
+    functools.lru_cache(typed=False)(lambda n: n),
+    re.compile("left"),
+]
+
 def make(offset):
     return lambda n: n + offset
 
@@ -36,7 +62,7 @@ def bonus(n, power=0.5):
     return SCALE * math.sqrt(n) ** power + sum(TABLE[i] for i in range(2)) + len(NAMES)
 
 class Learner:
-    rate = 50
+    rate, wrappers, moods = 50, WRAPPERS, set(enum.Enum("Mood", "A B C D E F G"))
     @property
     def size(self):
         return 60
@@ -65,9 +91,9 @@ def digest(source):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The runs that are really played."""
-    played, run = [], sweeps.run
-    monkeypatch.setattr(sweeps, "run", lambda *job: played.append(job) or run(*job))
+    """The seeds of the runs that are really played."""
+    played, save = [], Cache.save
+    monkeypatch.setattr(Cache, "save", lambda *entry: played.append(entry[3]) or save(*entry))
     return played
 
 
@@ -77,16 +103,16 @@ def sweep(cache, agent=None, mdp=None, episodes=20, seeds=range(4)):
 
 
 def test_an_interrupted_sweep_resumes(tmp_path, runs, monkeypatch):
-    def interrupted(*job, run=sweeps.run):
-        if job[-1] == 3:
+    def interrupted(cache, agent, horizon, seed, curve, save=Cache.save):
+        if seed == 3:
             raise KeyboardInterrupt
-        return run(*job)
+        save(cache, agent, horizon, seed, curve)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sweeps, "run", interrupted)
+        patch.setattr(Cache, "save", interrupted)
         sweep(tmp_path)
     resumed = sweep(str(tmp_path))
-    assert [seed for *_, seed in runs] == [0, 1, 2, 3]
+    assert runs == [0, 1, 2, 3]
     pd.testing.assert_frame_equal(resumed, sweep(None))
 
 
@@ -104,9 +130,54 @@ def test_any_change_is_recomputed(tmp_path, runs, monkeypatch):
         runs.clear()
         pd.testing.assert_frame_equal(sweep(tmp_path, **change), sweep(tmp_path, **change))
         assert len(runs) == 4
-    monkeypatch.setattr(_cache, "_LIBRARY", [*_cache._LIBRARY, b"an edit"])
-    sweep(tmp_path)
-    assert len(runs) == 8
+    monkeypatch.setattr(hf.sweeps, "MAX_POINTS", 5)
+    assert len(sweep(tmp_path)) == 4 * 5
+
+
+def test_an_edit_to_the_library_counts_only_if_the_run_uses_it(tmp_path):
+    library = tmp_path / "hfrl_lib"
+    shutil.copytree(Path(hf.__file__).parent, library, ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+import functools, hfrl_lib as hf
+print(hf._fingerprint.fingerprint(functools.partial(hf.sweeps._play, hf.MVP(), 10)))
+"""
+
+    def after_adding(line, *patterns):
+        for pattern in patterns:
+            path = max(library.glob(pattern))
+            path.write_text(f"{path.read_text('utf-8')}\n{line}\n", "utf-8")
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path)
+
+    first = after_adding("")
+    assert after_adding("EDITED = 1", "plots/*.py", "course/*.py", "widgets.py") == first
+    assert after_adding("PSRL.edited = 1", "agents/psrl.py") == first
+    assert after_adding("# a comment", "agents/mvp.py", "runs.py") == first
+    edited = [
+        after_adding("MVPLearner.edited = 1", "agents/mvp.py"),
+        after_adding("Episode.edited = 1", "episode.py"),
+        after_adding("EDITED = 1", "engine/*.py"),
+    ]
+    assert len({first, *edited}) == 4
+
+
+def test_a_digest_is_unchanged_by_playing_and_plotting():
+    code = """
+import hfrl_lib as hf
+before = hf._fingerprint.fingerprint(hf)
+for agent in hf.HorizonFree(), hf.MVP(), hf.PSRL(), hf.RMIS(), hf.UCBVI(), hf.Uniform():
+    hf.run(agent, hf.envs.lock(10**6), 20).trace
+import hfrl_lib.plots
+assert hf._fingerprint.fingerprint(hf) == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_cache_does_not_need_numba(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)  # so that importing it fails
+    monkeypatch.setattr(sys, "path", [])  # so that it is not found installed
+    cache = Cache(tmp_path, {"A": hf.MVP()}, {10: hf.envs.lock(10)})
+    cache.save("A", 10, 0, [0.5])
+    assert cache.load("A", 10, 0) == [0.5]
 
 
 def test_damage_never_changes_a_result(tmp_path):
@@ -131,6 +202,11 @@ def test_damage_never_changes_a_result(tmp_path):
         ("math.sqrt", "math.log"),
         ("SCALE *", "SCALE /"),
         ("hf.Uniform", "hf.RMIS"),
+        *((f"{setting}=2", f"{setting}=3") for setting in ("factor", "ndigits", "size")),
+        *((f"{setting}=False", f"{setting}=True") for setting in ("fastmath", "typed")),
+        ("self.factor *", "self.factor +"),
+        ("[float]", "[int]"),
+        ("left", "right"),
     ],
 )
 def test_every_edit_to_an_agents_code_is_noticed(old, new):
