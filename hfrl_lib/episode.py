@@ -1,18 +1,31 @@
 """An episode in progress: all that an agent may touch of the MDP."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.evaluation import policy_values
-from hfrl_lib.engine.sampling import packed, sample_policy
+from hfrl_lib.engine.evaluation import values_over
+from hfrl_lib.engine.moves import possible_moves, with_stops
+from hfrl_lib.engine.sampling import add_counts, sample_policy
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.planning import _NO_STOP
-from hfrl_lib.policy import Policy, fitted, fitted_exactly
+from hfrl_lib.policy import Policy, arrays_of, fitted, fitted_exactly
 from hfrl_lib.record import Record
+
+
+class _World:
+    """An MDP in the form that episodes use, worked out once for all of them."""
+
+    def __init__(self, mdp: MDP) -> None:
+        self.P, self.r, self.paid = mdp.P, mdp.r.copy(), mdp.transition_rewards
+        self.start, self.starts = mdp.start, np.flatnonzero(mdp.start).tolist()
+        self.moves = possible_moves(mdp.P)
+
+
+_world_of = lru_cache(maxsize=1)(_World)
 
 
 class Episode:
@@ -24,14 +37,17 @@ class Episode:
     _always_halve = False  # tests set this, to send short paths down the long-horizon route
 
     def __init__(self, mdp: MDP, seed: int | np.random.Generator = 0) -> None:
-        self._mdp, self._rng = require_mdp(mdp), _checks.generator(seed)
-        self._state = self._draw(mdp._start) if mdp._sure_start is None else mdp._sure_start
-        self._first_state = self._state
-        self._remaining = mdp.horizon
-        self._counts = np.zeros(mdp._P.shape, np.int64)
+        self._world = world = _world_of(require_mdp(mdp))
+        self._rng = _checks.generator(seed)
+        self._state = world.starts[0] if len(world.starts) == 1 else self._draw(world.start)
+        self._horizon = self._remaining = mdp.horizon
         self._expected_reward = 0.0  # summed over calls, each from the state where it began
         self._whole_policy: Policy | None = None
         self._notes: dict[str, object] = {}
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.zeros(self._world.P.shape, np.int64)
 
     @property
     def state(self) -> int:
@@ -52,46 +68,41 @@ class Episode:
         the episode is in one, which may be at once. Given triples (s, a, s′), as a list or a mask
         (S, A, S), it stops just after one of those transitions.
         """
-        mdp, start = self._mdp, self._state
+        world, start, (S, A) = self._world, self._state, self._world.r.shape
         steps = self._remaining if steps is None else _checks.whole(steps, "steps")
         self._require(steps)
-        policy = fitted(policy, mdp.n_states, mdp.n_actions, steps)
-        stop, arrived = _NO_STOP, False
+        policy = fitted(policy, S, A, steps)
+        (rules, ends), moves, arrived = arrays_of(policy), world.moves, False
         if until is None:
-            values = _expected_rewards(mdp, policy, steps)
-            if steps == mdp.horizon and policy.horizon in (None, steps):
+            values = _expected_rewards(world, policy, steps)
+            if steps == self._horizon and policy.horizon in (None, steps):
                 self._whole_policy = policy
         else:
-            stop = _checks.mask(until, "until", mdp.n_states, mdp.n_actions)
-            if stop.ndim == 1:
-                arrived, stop = bool(stop[start]), np.broadcast_to(stop, mdp._P.shape).copy()
+            stop = _checks.mask(until, "until", S, A)
+            moves, arrived = with_stops(moves, stop), stop.ndim == 1 and bool(stop[start])
             steps = 0 if arrived else steps
-            values = policy_values(mdp._P, mdp._r, policy._rules, policy._ends, steps, stop)
-        counts, log, self._state, taken, stopped = sample_policy(
-            packed(self._rng), mdp._P, policy._rules, policy._ends, stop, start, steps,
-            self._always_halve,
-        )  # fmt: skip
+            values = values_over(moves, world.r, rules, ends, steps)
+        log, self._state, taken, stopped = sample_policy(
+            self._rng, moves, rules, ends, start, steps, self._always_halve
+        )
         self._remaining -= taken
-        self._counts += counts
+        add_counts(log, self._counts)
         self._expected_reward += values[start]
-        return Record(counts, taken, stopped or arrived, log, mdp._rewards, self._rng)
+        return Record(log, taken, stopped or arrived, world.paid, self._rng)
 
     def step(self, action: int) -> tuple[float, int]:
         """Play one action. Returns the reward and the next state."""
-        mdp, s = self._mdp, self._state
+        world, s, A = self._world, self._state, self._world.r.shape[1]
         self._require(1)
-        if type(action) not in (int, np.int64) or not 0 <= action < mdp.n_actions:
+        if type(action) not in (int, np.int64) or not 0 <= action < A:
             action = _checks.whole(action, "action", -_checks.MAX_STEPS)
-            if not 0 <= action < mdp.n_actions:
-                raise ValueError(
-                    f"action {action} does not exist: the actions are 0 to {mdp.n_actions - 1}"
-                )
-        self._state = self._draw(mdp._P[s, action])
+            if not 0 <= action < A:
+                raise ValueError(f"action {action} does not exist: the actions are 0 to {A - 1}")
+        self._state = self._draw(world.P[s, action])
         self._remaining -= 1
         self._counts[s, action, self._state] += 1
-        self._expected_reward += mdp._r[s, action]
-        paid = mdp._rewards[s, action]  # one reward, or one for each next state
-        return float(paid[self._state if len(paid) > 1 else 0]), self._state
+        self._expected_reward += world.r[s, action]
+        return float(world.paid[s, action, self._state]), self._state
 
     def note(self, **facts: object) -> None:
         """Add columns to this episode's row of `Result.trace`."""
@@ -110,8 +121,26 @@ class Episode:
 
 
 @lru_cache(maxsize=1)  # many agents play one policy for many episodes in a row
-def _expected_rewards(mdp: MDP, policy: Policy, steps: int) -> Floats:
-    return policy_values(mdp._P, mdp._r, policy._rules, policy._ends, steps, _NO_STOP)
+def _expected_rewards(world: _World, policy: Policy, steps: int) -> Floats:
+    return values_over(world.moves, world.r, *arrays_of(policy), steps)
+
+
+def play_episode(
+    play: Callable[[Episode], object], mdp: MDP, rng: np.random.Generator, counts: Ints, number: int
+) -> tuple[int, float, Policy | None, dict[str, object]]:
+    """Have `play` play a new episode, and add its transitions to `counts` (S, A, S).
+
+    Returns its first state, its expected reward, its policy if it had just one, and its notes.
+    """
+    episode = Episode(mdp, rng)
+    first_state, episode._counts = episode.state, counts
+    play(episode)
+    if episode.remaining:
+        raise ValueError(
+            f"the agent left episode {number:,} unfinished, with {episode.remaining:,} step(s) "
+            "to go. play(episode) must go on until episode.remaining is 0"
+        )
+    return first_state, episode._expected_reward, episode._whole_policy, episode._notes
 
 
 def simulate(mdp: MDP, policy: Policy | ArrayLike, seed: int | np.random.Generator = 0) -> Ints:

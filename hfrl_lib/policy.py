@@ -160,6 +160,11 @@ def _from_actions(actions: ArrayLike, n_states: int, n_actions: int) -> Policy:
     return Policy._trusted(rules, last_steps + 1 if array.ndim == 2 else np.array([_FOREVER]))
 
 
+def arrays_of(policy: Policy) -> tuple[Floats, Ints]:
+    """A policy as the engine takes it: its rules (n, S, A), and the step where each ends (n,)."""
+    return policy._rules, policy._ends
+
+
 def fitted(policy: Policy | ArrayLike, n_states: int, n_actions: int, steps: int) -> Policy:
     """`policy` as a Policy with exactly these states and actions, that lasts at least `steps`."""
     if not isinstance(policy, Policy):

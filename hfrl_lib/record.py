@@ -1,13 +1,13 @@
 """What an agent is told about a stretch of an episode."""
 
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.matrices import solve_leaky
+from hfrl_lib.engine.sampling import add_counts
+from hfrl_lib.first_visits import Piece, pieces_by_pair
 
 
 class Record:
@@ -20,16 +20,18 @@ class Record:
     """
 
     def __init__(
-        self, counts: Ints, steps: int, stopped: bool, log: Ints, paid: Floats,
-        rng: np.random.Generator,
-    ) -> None:  # fmt: skip
-        self.counts, self.steps, self.stopped = counts, steps, stopped
-        self._log, self._paid, self._rng = log, paid, rng
+        self, log: Ints, steps: int, stopped: bool, paid: Floats, rng: np.random.Generator
+    ) -> None:
+        self.counts: Ints = np.zeros(paid.shape, np.int64)
+        self.steps, self.stopped, self._log, self._paid, self._rng = steps, stopped, log, paid, rng
+        add_counts(log, self.counts)
 
     @property
     def rewards(self) -> Floats:
         """The total reward observed at each pair, (S, A)."""
-        return np.asarray((self.counts * self._paid).sum(axis=2))
+        totals, cells = np.zeros(self.counts.shape[:2]), self._log[:, 2]
+        np.add.at(totals.ravel(), cells // len(totals), self._log[:, 3] * self._paid.flat[cells])
+        return totals
 
     def first_visits(self, s: int, a: int, n: int) -> tuple[Ints, float]:
         """Where the first n visits to (s, a) led, as counts (S,), and their total reward.
@@ -40,83 +42,12 @@ class Record:
         s, a = _checks.whole(s, "s", 0, S - 1), _checks.whole(a, "a", 0, A - 1)
         n = _checks.whole(n, f"n, for the pair ({s}, {a}),", 0, int(self.counts[s, a].sum()))
         successors = np.zeros(S, np.int64)
-        for piece in self._pieces:
+        for piece in self._pieces[s, a]:
             if n == successors.sum():
                 break
             successors += piece.first_visits(s, a, n - int(successors.sum()))
         return successors, float((successors * self._paid[s, a]).sum())
 
     @cached_property
-    def _pieces(self) -> list["_Piece"]:
-        groups = groupby(self._log.tolist(), key=lambda row: (row[0], row[1]))
-        return [
-            _Piece(np.array(list(rows))[:, 2:], last_state, len(self.counts), self._rng)
-            for (_, last_state), rows in groups
-        ]
-
-
-class _Piece:
-    """A stationary stretch, whose order is drawn only as far as someone asks (Appendix A).
-
-    All paths with the stretch's counts are equally likely. In such a path, a state's exits come in
-    uniformly random order, except that its last exit must lead on to the final state.
-    """
-
-    def __init__(self, rows: Ints, last_state: int, n_states: int, rng: np.random.Generator):
-        self.sources, self.actions, self.targets, self.counts = rows.T
-        self.last_state, self.n_states, self.rng = last_state, n_states, rng
-        self.last_exits: dict[int, int] = {}  # state → row
-        self.prefixes: dict[tuple[int, int], dict[int, Ints]] = {}  # pair → n → successors
-
-    def first_visits(self, s: int, a: int, n: int) -> Ints:
-        """The successors (S,) of the first n visits to (s, a), or of all if there are fewer."""
-        mine = (self.sources == s) & (self.actions == a)
-        total = np.zeros(self.n_states, np.int64)
-        total[self.targets[mine]] = self.counts[mine]
-        if n >= total.sum() or mine.sum() == 1:
-            return np.minimum(total, n)
-        if (s, a) not in self.prefixes:
-            shuffled = total.copy()
-            if s != self.last_state and mine[last := self.last_exit(s)]:
-                shuffled[self.targets[last]] -= 1
-            self.prefixes[s, a] = {0: np.zeros_like(total), int(shuffled.sum()): shuffled}
-        known = self.prefixes[s, a]
-        if n not in known:
-            below, above = max(m for m in known if m < n), min(m for m in known if m > n)
-            between = known[above] - known[below]
-            known[n] = known[below] + _draw_without_replacement(self.rng, between, n - below)
-        return known[n]
-
-    def last_exit(self, s: int) -> int:
-        """The row by which s was left for good.
-
-        Its weight is its count times the probability that the count-weighted chain goes on from
-        there to the final state without returning to s. Last exits already drawn are kept to.
-        """
-        if s not in self.last_exits:
-            weights = self.counts.astype(float)
-            for state, row in self.last_exits.items():
-                weights[self.sources == state] = 0.0
-                weights[row] = 1.0
-            flow = np.zeros((self.n_states, self.n_states))
-            np.add.at(flow, (self.sources, self.targets), weights)
-            ends, arrived = np.zeros(self.n_states), np.zeros(self.n_states)
-            flow[[s, self.last_state]] = 0.0
-            ends[[s, self.last_state]] = arrived[self.last_state] = 1.0
-            odds = (
-                (self.sources == s) * self.counts * solve_leaky(flow, ends, arrived)[self.targets]
-            )
-            self.last_exits[s] = int(self.rng.choice(len(odds), p=odds / odds.sum()))
-        return self.last_exits[s]
-
-
-def _draw_without_replacement(rng: np.random.Generator, urn: Ints, n: int) -> Ints:
-    """The colours of n balls from `urn`. NumPy's own sampler refuses 10⁹ balls or more."""
-    drawn = np.zeros_like(urn)
-    while urn.sum() >= 10**9:
-        early = rng.binomial(urn, 0.5)  # a fair coin sends each ball to the first or second half
-        if early.sum() <= n:
-            drawn, urn, n = drawn + early, urn - early, n - int(early.sum())
-        else:
-            urn = early
-    return drawn + rng.multivariate_hypergeometric(urn, n)
+    def _pieces(self) -> dict[tuple[int, int], list[Piece]]:
+        return pieces_by_pair(self._log, self.counts.shape, self._rng)

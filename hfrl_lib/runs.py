@@ -11,7 +11,7 @@ import numpy as np
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.base import Agent, Task
-from hfrl_lib.episode import Episode
+from hfrl_lib.episode import play_episode
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
 from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
@@ -121,20 +121,13 @@ def run(
     regret, counts = np.empty(K), np.zeros(mdp.P.shape, np.int64)
     notes: dict[str, list[object]] = {}
     for k in range(K):
-        episode = Episode(mdp, world_rng)
-        learner.play(episode)
-        if episode.remaining:
-            raise ValueError(
-                f"the agent left episode {k + 1:,} unfinished, with {episode.remaining:,} step(s) "
-                "to go. play(episode) must go on until episode.remaining is 0"
-            )
-        regret[k] = best[episode._first_state] - episode._expected_reward
-        counts += episode._counts
-        for name, fact in episode._notes.items():
+        first, earned, policy, facts = play_episode(learner.play, mdp, world_rng, counts, k + 1)
+        regret[k] = best[first] - earned
+        for name, fact in facts.items():
             column = notes.setdefault(name, [])
             column += [None] * (k - len(column)) + [fact]
-        if keep and episode._whole_policy is not None:
-            reservoir.offer(episode._whole_policy)
+        if keep and policy is not None:
+            reservoir.offer(policy)
         if after_episode is not None:
             after_episode(k + 1, learner)
     return Result(regret, counts, learner, notes, reservoir.kept if keep else None)

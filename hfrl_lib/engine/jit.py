@@ -1,46 +1,120 @@
-"""How kernels are compiled, and how Ctrl-C reaches them."""
+"""How numba speeds the engine up. Without it, the same functions run as they are written.
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+Compiled code cannot hear Ctrl-C, so a kernel returns or yields after about `SLICE` of work. It
+takes arrays, numbers and named tuples of them, and should give back only numbers: numba runs Python
+code to convert anything else, and mishandles an interrupt that lands there.
+"""
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+import hashlib
+import inspect
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, wraps
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 
-_F = TypeVar("_F", bound=Callable[..., Any])
+import numpy as np
 
+from hfrl_lib import _display
 
-def kernel(function: _F) -> _F:
-    """Compile `function` on its first call, and keep the machine code on disk."""
-    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
-
-def inner(function: _F) -> _F:
-    """As `kernel`, for a function in a hot loop that creates no array.
-
-    It is compiled without reference counting, which would cost more than its arithmetic.
-    """
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
-
-
-def _check_signals(typing_context: Any) -> Any:
-    """Run Python's signal handlers, and pass on what they raise: Ctrl-C's KeyboardInterrupt."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)
-        returns_int = ir.FunctionType(ir.IntType(32), [])
-        check = cgutils.get_or_insert_function(builder.module, returns_int, "PyErr_CheckSignals")
-        lock = python.gil_ensure()
-        raised = builder.call(check, [])
-        python.gil_release(lock)
-        with builder.if_then(cgutils.is_not_null(builder, raised), likely=False):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return numba.void(), emit
+SLICE = 100_000_000  # multiplications after which a kernel lets Python listen for Ctrl-C
+COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0") and bool(find_spec("numba"))
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_unregistered: list[Callable[..., Any]] = []
+_compiler = threading.Lock()  # so that no thread compiles while another is still registering
 
 
-# Python cannot notice Ctrl-C while a kernel runs, so every long loop calls this.
-allow_interrupt = cast(Callable[[], None], intrinsic(_check_signals))
+def inner(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Let kernels call `function`. Called from Python, it stays plain Python."""
+    _unregistered.append(function)
+    return function
+
+
+def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Compile `function`, with the inner functions that it calls, when Python first calls it."""
+    fastest = None if COMPILED else _plain(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal fastest
+        if fastest is None:
+            # Ctrl-C reaches only the main thread, so it cannot leave the compiler in pieces.
+            compiling = ThreadPoolExecutor(1).submit(_compile, function, arguments)
+            while not compiling.done():
+                wait([compiling], timeout=0.1)  # Windows cannot interrupt an endless wait
+            fastest = compiling.result()
+        try:
+            return fastest(*arguments)
+        except SystemError as error:  # how numba reports Ctrl-C while it converts a result
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    return cast(Callable[_P, _R], call)
+
+
+def slices(long_kernel: Callable[..., Iterator[_R]], *arguments: Any) -> Iterator[_R]:
+    """What `long_kernel(abandoned, *arguments)` yields. It must end soon if `abandoned[0]`."""
+    abandoned = np.zeros(1, bool)
+    running = long_kernel(abandoned, *arguments)
+    try:
+        yield from running
+    except BaseException:  # numba frees a generator's arrays only if it runs to its end
+        abandoned[0] = True
+        list(running)
+        raise
+
+
+def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, as silent about overflow and division by zero as compiled code is."""
+    quietly = np.errstate(all="ignore")
+    if inspect.isgeneratorfunction(function):
+        return lambda *arguments: iter(quietly(function(*arguments).__next__), None)
+    return quietly(function)
+
+
+def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """Machine code for arguments of these types, from numba's disk cache if it is there."""
+    try:
+        import numba.extending
+        from numba.core import event
+    except ImportError as error:  # as when NumPy is too new for it
+        _say_once(f"running slowly, since numba cannot be imported: {error}")
+        return _plain(function)
+
+    class Notice(event.Listener):
+        def on_start(self, event: object) -> None:
+            _say_once("compiling the engine on first use, which takes up to 20 seconds")
+
+        def on_end(self, event: object) -> None: ...
+
+    options: dict[str, Any] = {"error_model": "numpy"}
+    types = tuple(numba.typeof(argument) for argument in arguments)
+    # numba files the code under this name, and by itself watches only the kernel's own file.
+    function.__qualname__ = f"{function.__name__}_{hashlib.sha256(_SOURCE).hexdigest()[:12]}"
+    with _compiler, event.install_listener("numba:compile", Notice()):
+        while _unregistered:
+            numba.extending.register_jitable(**options)(_unregistered.pop())
+        try:
+            compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
+            compiled.compile(types)
+        except (RuntimeError, OSError):  # no folder can be written to
+            compiled = numba.njit(nogil=True, **options)(function)
+            compiled.compile(types)
+    return cast(Callable[..., Any], compiled)
+
+
+@cache
+def _say_once(message: str) -> None:
+    """Tell the person who is waiting. A sweep's workers would each repeat it."""
+    if not _display.building_book() and multiprocessing.parent_process() is None:
+        print(f"hfrl_lib: {message}", file=sys.stderr, flush=True)

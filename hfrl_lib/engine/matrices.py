@@ -3,41 +3,45 @@
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.jit import allow_interrupt, inner, kernel
-
-LARGE = 64  # from this many states on, one product is slow enough to be worth interrupting
+from hfrl_lib.engine.jit import SLICE, inner, kernel
+from hfrl_lib.engine.moves import Moves
 
 
 @inner
-def add_product(left: Floats, right: Floats, out: Floats) -> None:
-    """out += left @ right, skipping the zeros that fill most transition matrices."""
-    for i in range(left.shape[0]):
-        if len(left) >= LARGE:
-            allow_interrupt()
-        for k in range(left.shape[1]):
-            weight = left[i, k]
-            if weight != 0.0:
-                for j in range(right.shape[1]):
-                    out[i, j] += weight * right[k, j]
+def fill_matrix(chain: Moves, matrix: Floats) -> None:
+    """Write the chain's transition matrix (S + 1, S + 1), in which state S absorbs every stop."""
+    size = len(matrix) - 1
+    matrix.fill(0.0)
+    matrix[size, size] = 1.0
+    for s in range(size):
+        for move in range(chain.firsts[s], chain.firsts[s + 1]):
+            matrix[s, chain.targets[move]] += chain.chances[move]
 
 
-@kernel
-def square(chain: Floats) -> Floats:
-    """The square of a matrix whose rows sum to 1.
+@inner
+def square_rows(matrix: Floats, out: Floats, first: int) -> int:
+    """Write a slice's worth of the rows of matrix², from row `first` on. Returns the next row.
 
     Rows are renormalised: forty squarings would turn a rounding error of 1e-16 in a row's sum
     into a leak of 1e-4.
     """
-    out = np.zeros(chain.shape)
-    add_product(chain, chain, out)
-    for i in range(len(out)):
+    size = len(matrix)
+    last = min(size, first + 1 + SLICE // (size * size))
+    for i in range(first, last):
+        for j in range(size):
+            out[i, j] = 0.0
+        for k in range(size):
+            weight = matrix[i, k]
+            if weight != 0.0:
+                for j in range(size):
+                    out[i, j] += weight * matrix[k, j]
         total = 0.0
-        for j in range(len(out)):
+        for j in range(size):
             total += out[i, j]
-        for j in range(len(out)):
+        for j in range(size):
             # Subnormal numbers are a hundred times slower to multiply, and never matter.
-            out[i, j] = 0.0 if abs(out[i, j]) < 1e-150 else out[i, j] / total
-    return out
+            out[i, j] = 0.0 if out[i, j] < 1e-150 else out[i, j] / total
+    return last
 
 
 @kernel

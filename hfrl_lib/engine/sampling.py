@@ -1,244 +1,207 @@
 """Exact samples of an episode's transition counts, at a cost that grows like log H.
 
-A chain that seldom moves is walked, skipping each wait with one geometric draw. A chain that moves
-too often for that is sampled by halving. Changing from one to the other midway is exact too, by
-the Markov property.
+A chain is walked, and a long wait is skipped with one geometric draw. A chain that moves too often
+for that is sampled by halving. Changing from one to the other midway is exact too, by the Markov
+property.
+
+A *log* keeps what is known of the order. It is cut into *pieces*, stretches in which any path with
+the same counts is equally likely. Its rows are (the step at which the piece ends, the state in
+which it ends, a move's cell, how often that move was made).
 """
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
 import numpy as np
-from numba.typed import List
-from numpy.random import Generator
 
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine.evaluation import induced_chain
-from hfrl_lib.engine.jit import allow_interrupt, inner, kernel
-from hfrl_lib.engine.matrices import LARGE, square
+from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
+from hfrl_lib.engine.jit import SLICE, inner, kernel, slices
+from hfrl_lib.engine.matrices import fill_matrix, square_rows
+from hfrl_lib.engine.moves import Moves, apply_rule, blank_chain
 
-Move = tuple[int, int, int]  # (s, a, s′)
-PATIENCE = 32  # moves walked before judging whether halving would be cheaper
-
-
-@inner
-def binomial(rng: Generator, n: int, p: float) -> int:
-    """A binomial draw, for p ≤ ½, that stays exact when 1 − p rounds to 1."""
-    if n * p > 30.0 or p > 1e-3:
-        return int(rng.binomial(n, p))
-    successes, trials = -1, 0.0
-    while trials <= n:  # hop from one success to the next
-        successes += 1
-        trials += np.floor(rng.standard_exponential() / -math.log1p(-p)) + 1.0
-    return successes
+BATCH = 64  # draws walked before judging, each time, whether halving would be cheaper
+PATIENCE = 8  # steps in one state before the rest of the wait is skipped
+PAGE = 1024  # rows of the log that are worth handing over to Python
 
 
-@inner
-def multinomial(rng: Generator, n: int, weights: Floats, out: Ints) -> None:
-    """Share n draws among `weights`, which need not sum to 1, and write the counts to `out`."""
-    heaviest, rest = 0, 0.0
-    for i in range(len(weights)):
-        out[i] = 0
-        rest += weights[i]
-        if weights[i] > weights[heaviest]:
-            heaviest = i
-    # The heaviest takes what is left, so each binomial has p ≤ ½ and `rest` never cancels.
-    for i in range(len(weights)):
-        if i != heaviest and weights[i] > 0.0 and n > 0:
-            out[i] = binomial(rng, n, weights[i] / rest)
-            n -= out[i]
-            rest -= weights[i]
-    out[heaviest] = n
-
-
-@inner
-def _pick(rng: Generator, weights: Floats) -> int:
-    """One index, drawn in proportion to `weights`."""
-    total = 0.0
-    for weight in weights:
-        total += weight
-    left, picked = rng.random() * total, 0
-    for i in range(len(weights)):
-        if weights[i] > 0.0 and left >= 0.0:
-            picked = i
-            left -= weights[i]
-    return picked
-
-
-@kernel
-def _split_blocks(rng: Generator, blocks: Ints, half: Floats) -> Ints:
-    """Cut every block in two. blocks[s, t] counts those from s to t; `half` spans half of one."""
-    size = len(half)
-    halves = np.zeros((size, size), np.int64)
-    weights, midpoints = np.empty(size), np.empty(size, np.int64)
-    for s in range(size):
-        if size >= LARGE:
-            allow_interrupt()
-        for t in range(size):
-            if blocks[s, t] > 0:
-                for m in range(size):
-                    weights[m] = half[s, m] * half[m, t]
-                multinomial(rng, blocks[s, t], weights, midpoints)
-                for m in range(size):
-                    halves[s, m] += midpoints[m]
-                    halves[m, t] += midpoints[m]
-    return halves
-
-
-@kernel
-def chain_counts(rng: Generator, chain: Floats, state: int, steps: int) -> tuple[Ints, int]:
-    """The transition counts (S, S) and the last state of `steps` steps of a Markov chain."""
-    powers = [chain]
-    while steps >> len(powers):
-        powers.append(square(powers[-1]))
-    blocks = np.zeros(chain.shape, np.int64)
-    for level in range(len(powers) - 1, -1, -1):
-        blocks = _split_blocks(rng, blocks, powers[level])
-        if steps >> level & 1:  # each binary digit of `steps` adds a block of that length
-            end = _pick(rng, powers[level][state])
-            blocks[state, end] += 1
-            state = end
-    return blocks, state
-
-
-@inner
-def _exits(P: Floats, rule: Floats, stop: Bools, s: int, stays: Floats, exits: Floats) -> float:
-    """Sort one step from s into harmless self-loops, `stays` (A,), and `exits` (A·S,).
-
-    Returns the probability of an exit.
-    """
-    size, leaving = len(rule), 0.0
-    for a in range(len(stays)):
-        for t in range(size):
-            exits[a * size + t] = rule[s, a] * P[s, a, t]
-        stays[a] = 0.0
-        if not (stop.size > 0 and stop[s, a, s]):
-            stays[a], exits[a * size + s] = exits[a * size + s], 0.0
-    for weight in exits:
-        leaving += weight
-    return min(leaving, 1.0)
-
-
-@kernel
-def walk(
-    rng: Generator, P: Floats, rule: Floats, stop: Bools, state: int, steps: int, counts: Ints
-) -> tuple[int, int, Move]:
-    """Walk for `steps` steps, until a stop, or until halving looks cheaper. Adds to `counts`.
-
-    Returns the state, the steps left, and the stopping move: (−1, −1, −1) for none. That move is
-    drawn but not made.
-    """
-    size, n_actions = rule.shape
-    stays, exits = np.empty(n_actions), np.empty(n_actions * size)
-    shares = np.empty(n_actions, np.int64)
-    halving_cost = math.log2(steps + 1.0) * size**3 / (4 + size / 2)  # in moves, roughly
-    left, moves = steps, 0
-    while left > 0 and (moves < PATIENCE or moves / (steps - left) * left < halving_cost):
-        moves += 1
-        if moves % 64 == 0:
-            allow_interrupt()
-        leaving = _exits(P, rule, stop, state, stays, exits)
-        wait = left
-        if leaving > 0.0:
-            wait = int(min(rng.standard_exponential() / -math.log1p(-leaving), float(left)))
-        multinomial(rng, wait, stays, shares)
-        for a in range(n_actions):
-            counts[state, a, state] += shares[a]
-        left -= wait
-        if left > 0:
-            a, t = divmod(_pick(rng, exits), size)
-            if stop.size > 0 and stop[state, a, t]:
-                return state, left, (state, a, t)
-            counts[state, a, t] += 1
-            state, left = t, left - 1
-    return state, left, (-1, -1, -1)
-
-
-@kernel
-def halve(
-    rng: Generator, P: Floats, rule: Floats, stop: Bools, state: int, steps: int, counts: Ints
-) -> tuple[int, int, Move]:
-    """Do what `walk` does, by halving: always to the last step or to a stop."""
-    size, n_actions = rule.shape
-    moves, state = chain_counts(rng, induced_chain(P, rule, stop), state, steps)
-    weights, shares = np.empty(n_actions), np.empty(n_actions, np.int64)
-    for s in range(size):
-        for t in range(size):
-            if moves[s, t] > 0:  # given where each move went, its action is an independent draw
-                for a in range(n_actions):
-                    stops = stop.size > 0 and stop[s, a, t]
-                    weights[a] = 0.0 if stops else rule[s, a] * P[s, a, t]
-                multinomial(rng, moves[s, t], weights, shares)
-                for a in range(n_actions):
-                    counts[s, a, t] += shares[a]
-    for s in range(size):
-        if moves[s, size] > 0:  # the chain was absorbed from s: which stop was it?
-            stops_from_s = np.zeros(n_actions * size)
-            for a in range(n_actions):
-                for t in range(size):
-                    stops_from_s[a * size + t] = rule[s, a] * P[s, a, t] * stop[s, a, t]
-            a, t = divmod(_pick(rng, stops_from_s), size)
-            return s, int(moves[size, size]) + 1, (s, a, t)
-    return state, 0, (-1, -1, -1)
-
-
-@kernel
-def _close_piece(
-    piece: Ints, first_state: int, last_state: int, counts: Ints, log: list[int]
-) -> None:
-    """Empty `piece` (S, A, S) into `counts`, and append it to the log."""
-    number = log[-6] + 1 if len(log) else 0
-    queue = [first_state]  # only the states that the piece visited are searched
-    while len(queue):
-        s = queue.pop()
-        for a in range(piece.shape[1]):
-            for t in range(piece.shape[2]):
-                if piece[s, a, t] > 0:
-                    for entry in (number, last_state, s, a, t, piece[s, a, t]):
-                        log.append(entry)
-                    counts[s, a, t] += piece[s, a, t]
-                    piece[s, a, t] = 0
-                    queue.append(t)
-
-
-@lru_cache(maxsize=1)
-@kernel
-def packed(rng: Generator) -> Sequence[Generator]:
-    """`rng` in a compiled list. Handing a kernel the bare generator costs 10 µs every time."""
-    pack: Sequence[Generator] = List([rng])
-    return pack
-
-
-@kernel
 def sample_policy(
-    pack: Sequence[Generator], P: Floats, rules: Floats, ends: Ints, stop: Bools, state: int,
-    steps: int, always_halve: bool,
-) -> tuple[Ints, Ints, int, int, bool]:  # fmt: skip
+    rng: np.random.Generator, moves: Moves, rules: Floats, ends: Ints, state: int, steps: int,
+    always_halve: bool,
+) -> tuple[Ints, int, int, bool]:  # fmt: skip
     """Play rule i of `rules` (n, S, A) until step `ends[i]`, for `steps` steps or until a stop.
 
-    Returns the counts (S, A, S), a log, the last state, the steps taken and whether it stopped.
-    The log keeps what is known of the order. Its rows are (piece, the piece's last state, s, a, s′,
-    count), where a piece is a stretch in which any path with those counts is equally likely.
+    Returns the log (rows, 4), the last state, the steps taken and whether it stopped.
     """
-    counts, piece = np.zeros(P.shape, np.int64), np.zeros(P.shape, np.int64)
-    rng, log = pack[0], [0][:0]
-    taken, stopped = 0, False
-    for i in range(len(ends)):
-        if stopped or taken == steps:
+    page, pages = np.empty((PAGE + len(moves.cells), 4), np.int64), []
+    game = rng.random(1).view(np.uint64), moves, rules, ends, state, steps, always_halve
+    for rows, stopped in slices(_play, *game, page):  # noqa: B007
+        if rows:
+            pages.append(page[:rows].copy())
+    if not pages:
+        return page[:0], state, 0, False
+    log = pages[0] if len(pages) == 1 else np.concatenate(pages)
+    return log, log.item(-1, 1), log.item(-1, 0), stopped
+
+
+@kernel
+def add_counts(log: Ints, counts: Ints) -> None:
+    """Add the moves in a log to `counts` (S, A, S)."""
+    for row in range(len(log)):
+        counts.flat[log[row, 2]] += log[row, 3]
+
+
+@kernel
+def _play(
+    abandoned: Bools, stream: Stream, moves: Moves, rules: Floats, ends: Ints, state: int,
+    steps: int, always_halve: bool, page: Ints,
+) -> Iterator[tuple[int, bool]]:  # fmt: skip
+    """Yields the number of rows of `page` for Python to take away, and whether it has stopped."""
+    size, chain = rules.shape[1], blank_chain(moves, rules.shape[1])
+    made = np.zeros(len(moves.cells), np.int64)  # how often each of the chain's moves was made
+    weights, masses = np.empty(len(made)), np.empty(size + 1)  # work space, by move and by state
+    arrivals, worked, taken, rows = np.zeros(size + 1, np.int64), np.zeros(1), 0, 0
+    for segment in range(len(ends)):
+        if taken == steps or state == size or abandoned[0]:
             break
-        if len(P) >= LARGE or i % 1024 == 1023:
-            allow_interrupt()
-        first_state, end = state, min(ends[i], steps)
-        left, move = end - taken, (-1, -1, -1)
-        if not always_halve:
-            state, left, move = walk(rng, P, rules[i], stop, state, left, piece)
-        if left > 0 and move[0] < 0:
-            state, left, move = halve(rng, P, rules[i], stop, state, left, piece)
-        _close_piece(piece, first_state, state, counts, log)
-        taken = end - left
-        if move[0] >= 0:  # the stopping move is known to come last, so it is a piece by itself
-            piece[move] = 1
-            _close_piece(piece, state, move[2], counts, log)
-            state, taken, stopped = move[2], taken + 1, True
-    return counts, np.array(log).reshape(-1, 6), state, taken, stopped
+        apply_rule(moves, rules[segment], chain)
+        length = min(ends[segment], steps) - taken
+        left, spent = length, 0.0
+        batch_cost = BATCH * (16.0 + chain.firsts[size] / size)  # in multiplications, roughly
+        halving_cost = 8.0 * size * size * size * math.log2(length + 1.0)
+        while left > 0 and state < size and not always_halve and not abandoned[0]:
+            if spent > halving_cost / 20 and spent / (length - left) * left > halving_cost:
+                break  # walking has had a fair try, and at its pace halving is cheaper
+            state, left = _walk(stream, chain, state, left, made, weights, arrivals, masses)
+            spent += batch_cost
+            if _slice_is_up(worked, 4.0 * batch_cost):
+                yield 0, False
+        if left > 0 and state < size and not abandoned[0]:
+            levels = math.frexp(float(left))[1]  # the binary digits of `left`
+            powers = np.empty((levels, size + 1, size + 1))  # the chain over 1, 2, 4, … steps
+            fill_matrix(chain, powers[0])
+            for level in range(1, levels):
+                row = 0
+                while row <= size and not abandoned[0]:
+                    row = square_rows(powers[level - 1], powers[level], row)
+                    if _slice_is_up(worked, 1.0 * size * size * size):
+                        yield 0, False
+            blocks = np.zeros((2, size + 1, size + 1), np.int64)  # by where they start and end
+            for level in range(levels - 1, -1, -1):
+                wholes, halves, power = blocks[1 - level % 2], blocks[level % 2], powers[level]
+                for s in range(size + 1):
+                    if abandoned[0]:
+                        return
+                    _split_blocks(stream, s, wholes, power, halves, masses)
+                    if _slice_is_up(worked, 50.0 * size * size):
+                        yield 0, False
+                if left >> level & 1:  # each binary digit of `left` adds a block of that length
+                    end = pick(uniform(stream), power[state], 0, size + 1)
+                    halves[state, end] += 1
+                    state = end
+            for s in range(size):  # the blocks are single steps now
+                _choose_moves(stream, chain, s, blocks[0, s], made, weights, masses)
+            left = blocks[0, size, size]  # the steps spent in state S, after a stop
+        taken += length - left
+        rows = _close_piece(chain, made, taken, state, page, rows)
+        if rows >= PAGE or _slice_is_up(worked, 4.0 * (chain.firsts[size] + rules[0].size)):
+            yield rows, state == size
+            rows = 0
+    yield rows, state == size
+
+
+@inner
+def _slice_is_up(worked: Floats, work: float) -> bool:
+    """Add `work` to the tally `worked` (1,), and say whether it is time to yield to Python."""
+    worked[0] = work + (worked[0] if worked[0] < SLICE else 0.0)
+    return bool(worked[0] >= SLICE)
+
+
+@inner
+def _walk(
+    stream: Stream, chain: Moves, state: int, left: int, made: Ints, weights: Floats,
+    arrivals: Ints, masses: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """Walk for a batch of draws, `left` steps at most. Returns the state and the steps left."""
+    firsts, _, targets, chances = chain
+    idle = 0
+    for _draw in range(BATCH):
+        if left == 0 or state == len(firsts) - 1:
+            break
+        first, last = firsts[state], firsts[state + 1]
+        if idle < PATIENCE:
+            move = pick(uniform(stream), chances, first, last)
+        else:
+            leaving = 0.0
+            for move in range(first, last):
+                leaving += chances[move] if targets[move] != state else 0.0
+            wait = left
+            if leaving > 0.0:
+                rate = math.log1p(-min(leaving, 1.0 - 1e-16))
+                wait = int(min(math.log1p(-uniform(stream)) / rate, float(left)))
+            arrivals[state], left = wait, left - wait
+            _choose_moves(stream, chain, state, arrivals, made, weights, masses)
+            if left == 0:
+                break
+            for move in range(first, last):
+                weights[move] = chances[move] if targets[move] != state else 0.0
+            move = pick(uniform(stream) * leaving, weights, first, last)
+        made[move] += 1
+        idle = idle + 1 if targets[move] == state else 0
+        state, left = targets[move], left - 1
+    return state, left
+
+
+@inner
+def _split_blocks(
+    stream: Stream, s: int, blocks: Ints, half: Floats, halves: Ints, earlier: Floats
+) -> None:
+    """Cut the blocks from s in two, and move them to `halves`. `half` spans half of a block."""
+    for t in range(len(half)):
+        left, blocks[s, t] = blocks[s, t], 0
+        if left > 0:
+            earlier[0] = 0.0  # the weight of the midpoints before each: sums, so nothing cancels
+            for m in range(1, len(half)):
+                earlier[m] = earlier[m - 1] + half[s, m - 1] * half[m - 1, t]
+            for m in range(len(half) - 1, -1, -1):
+                if left > 0 and half[s, m] * half[m, t] > 0.0:
+                    through_m = binomial(stream, left, half[s, m] * half[m, t], earlier[m])
+                    halves[s, m] += through_m
+                    halves[m, t] += through_m
+                    left -= through_m
+
+
+@inner
+def _choose_moves(
+    stream: Stream, chain: Moves, s: int, arrivals: Ints, made: Ints, earlier: Floats,
+    masses: Floats,
+) -> None:  # fmt: skip
+    """Empty `arrivals` (S + 1,), steps from s by where they went, into `made`: draw the actions."""
+    firsts, _, targets, chances = chain
+    for move in range(firsts[s], firsts[s + 1]):
+        masses[targets[move]] = 0.0
+    for move in range(firsts[s], firsts[s + 1]):
+        earlier[move] = masses[targets[move]]
+        masses[targets[move]] += chances[move]
+    for move in range(firsts[s + 1] - 1, firsts[s] - 1, -1):
+        times = binomial(stream, arrivals[targets[move]], chances[move], earlier[move])
+        made[move] += times
+        arrivals[targets[move]] -= times
+
+
+@inner
+def _close_piece(chain: Moves, made: Ints, step: int, state: int, page: Ints, rows: int) -> int:
+    """Empty `made` into `page`, as a piece ending at `step` in `state`. Returns the next row."""
+    size, first_row, stop = len(chain.firsts) - 1, rows, -1
+    for s in range(size):
+        for move in range(chain.firsts[s], chain.firsts[s + 1]):
+            if made[move] > 0 and chain.targets[move] == size:
+                stop, step, state = chain.cells[move], step - 1, s
+            elif made[move] > 0:
+                page[rows, 2], page[rows, 3], rows = chain.cells[move], made[move], rows + 1
+            made[move] = 0
+    for row in range(first_row, rows):
+        page[row, 0], page[row, 1] = step, state
+    if stop >= 0:  # a stop is known to come last, so it is a piece by itself
+        page[rows, 0], page[rows, 1], page[rows, 2], page[rows, 3] = step + 1, stop % size, stop, 1
+    return rows + (stop >= 0)
