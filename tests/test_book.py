@@ -5,6 +5,7 @@ import math
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from operator import attrgetter
 
 import pytest
@@ -108,8 +109,49 @@ def test_the_table_of_what_the_printed_constants_need():
     needs = [row for row in rows("book/constants") if row[0].isdigit()]
     assert needs
     for S, H, K in ([int(cell.replace(",", "")) for cell in row] for row in needs):
-        d2 = [(h - (S + 1) * h // (S + 2)) / (20 * S * math.log(S)) for h in (H - 1, H)]
-        assert d2[0] < 1 <= d2[1] and K - 1 <= S**9 * 2**3 * math.log(20) < K
+        constants = hf.HorizonFree.paper(0.1).constants
+        with pytest.raises(ValueError, match=f"at least {H:,}$"):
+            constants(hf.Task(S, 2, H - 1, K, None))
+        assert constants(hf.Task(S, 2, H, K, None)).collect_steps == 1
+        assert constants(hf.Task(S, 2, H, K - 1, None)).stage1_episodes >= K - 1
+        assert constants(hf.Task(S, 2, H, K, None)).stage1_episodes < K
+
+
+def formula(cell, **symbols):
+    """The value of a cell of the constants page: its first formula, a number, or yes or no."""
+    code = cell.split("$")[1] if "$" in cell else {"yes": "1", "no": "0"}.get(cell, cell)
+    code = re.sub(r"\\lfloor(.*)\\rfloor", r" floor(\1)", code.replace("d'", "D"))
+    code = re.sub(r"\\(sqrt|ln)(?:\{(.*)\}| ?(\w))", r" \1(\2\3)", code)
+    tokens = re.findall(r"floor|sqrt|ln|max|iota|delta|C_1|[\d.]+|[^\s\\]", code)
+    python = ""
+    for before, token in pairwise(["(", *tokens]):  # factors side by side are multiplied
+        opens = before in ("floor", "sqrt", "ln", "max", *"(+-/^,")
+        python += ("" if opens or token in ")+-/^," else "*") + token.replace("^", "**")
+    return eval(python, {"floor": math.floor, "sqrt": math.sqrt, "ln": math.log, **symbols})
+
+
+@pytest.mark.parametrize(
+    ("S", "A", "H", "K", "delta"), [(3, 5, 10**6, 777, 0.03), (7, 2, 9999, 50, 0.2)]
+)
+def test_the_tables_of_constants_are_the_librarys(S, A, H, K, delta):
+    symbols = dict(S=S, A=A, H=H, K=K, delta=delta, iota=math.log(2 / delta), C_1=1)
+    symbols["D"] = H - (S + 1) * H // (S + 2)
+    task, table = hf.Task(S, A, H, K, None), rows("book/constants")
+    both = hf.HorizonFree.paper(delta).constants(task), hf.HorizonFree().constants(task)
+    unnamed, checked = iter(["reach_steps", "collect_steps"]), set()
+    for row in (" | ".join(row).replace("| |", "|  |").split(" | ") for row in table):
+        if len(row) == 4 and row[0] != "Constant":
+            name, libraries = row[1].strip("`") or next(unnamed), both
+        elif len(row) == 3 and row[0].startswith("`"):
+            name, libraries = row[0].strip("`"), (hf.MVP.paper(delta), hf.MVP())
+        else:
+            continue
+        for cell, library in zip(row[-2:], libraries, strict=True):
+            value = formula(row[-2] if cell == "the same" else cell, **symbols)
+            value = math.floor(value) if name == "stage1_episodes" else value
+            assert getattr(library, name) == pytest.approx(value, rel=1e-12), (name, cell)
+        checked.add(name)
+    assert checked == {*vars(both[0]), "c1", "c2", "c3"} - {"sampling_steps"}
 
 
 def test_the_readmes_example_runs(tmp_path):
@@ -122,4 +164,5 @@ def test_the_readmes_example_runs(tmp_path):
 def test_importing_the_library_is_light():
     code = "import sys, hfrl_lib; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"matplotlib", "pandas", "gymnasium", "IPython", "ipywidgets"} & set(loaded)
+    heavy = {"matplotlib", "numba", "pandas", "gymnasium", "IPython", "ipywidgets"}
+    assert not heavy & set(loaded)

@@ -88,6 +88,23 @@ def test_an_unknown_triple_ends_the_journey():
     assert triggered and added[1, 1, 0] == 1 and episode.remaining == H - 2
 
 
+@pytest.mark.parametrize(("sightings", "steps"), [(2, 1), (3, 10)])
+def test_a_triple_ends_the_journey_until_it_is_seen_n0_times(sightings, steps):
+    """The other action knows the same move well, and the pair has ample samples: neither counts."""
+    truth, counts = P.copy(), seen((2, 1))
+    truth[0, 1], counts[0, 1, 0] = [1, 0, 0], sightings
+    triggered, added, episode = play(explicit_exploration, counts, truth=truth)
+    assert triggered and added[0, 1, 0] == steps and episode.remaining == H - steps
+
+
+@pytest.mark.parametrize("a", [0, 1])
+@pytest.mark.parametrize("start", [(0, 1), (2, 0)])
+def test_a_journey_ends_on_arrival_by_a_known_triple(start, a):
+    _, added, episode = play(explicit_exploration, seen((1, a)), start)
+    assert episode._notes == {"explored": (1, a), "arrived": True, "travel_steps": 1}
+    assert added.sum() == 11 and added[1, a].sum() == 5
+
+
 def test_a_journey_is_given_up_after_d1_steps():
     truth, counts = P.copy(), seen((2, 1))
     truth[1, 1], counts[1, 1, 1] = [0, 1, 0], 3

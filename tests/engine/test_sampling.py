@@ -1,5 +1,6 @@
 """The sampler's law, against every short path and against closed forms at a billion steps."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,8 @@ import pytest
 from scipy import stats
 
 import hfrl_lib as hf
-from hfrl_lib import record
+from hfrl_lib import first_visits
+from hfrl_lib.engine.draws import _bend, binomial, uniform
 from tests.instances import paths
 
 LEVEL = 1e-4  # of every significance test here
@@ -95,7 +97,7 @@ def test_shuffling_every_exit_would_be_caught(monkeypatch):
         weights = (piece.sources == s) * piece.counts
         return piece.rng.choice(len(weights), p=weights / weights.sum())
 
-    monkeypatch.setattr(record._Piece, "last_exit", any_exit)
+    monkeypatch.setattr(first_visits.Piece, "last_exit", any_exit)
     with pytest.raises(AssertionError, match="impossible"):
         order_p_value("stationary", 6)
 
@@ -137,3 +139,80 @@ def test_first_visits_among_billions_are_binomial_and_nested():
     for half in (first, second):
         assert stats.kstest(half, stats.norm(n / 2, np.sqrt(n) / 2).cdf).pvalue > LEVEL
     assert stats.pearsonr(first, second).pvalue > LEVEL
+
+
+def stream_from(seed):
+    return np.random.default_rng(seed).random(1).view(np.uint64)
+
+
+@np.errstate(over="ignore")
+def test_uniform_draws_are_the_top_bits_of_splitmix64():
+    def reference(state):  # in Python's unbounded integers
+        z = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return z ^ z >> 31
+
+    outputs = [reference((1234567 + i * 0x9E3779B97F4A7C15) % 2**64) for i in range(1, 100)]
+    assert outputs[:2] == [6457827717110365317, 3203168211198807973]
+    stream = np.array([1234567], np.uint64)
+    assert [uniform(stream) for _ in outputs] == [(z >> 11) / 2**53 for z in outputs]
+
+
+@pytest.mark.parametrize(
+    ("n", "p"),
+    [
+        (1, 0.3), (7, 0.5), (19, 0.5), (10**12, 3e-12), (10**12, 2e-13),  # by hops
+        (20, 0.5), (60, 0.3), (900, 0.2), (10**12, 1.1e-11), (10**12, 0.4),  # by rejection
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("flipped", [False, True])
+@np.errstate(over="ignore")
+def test_binomial_draws_have_the_binomial_law(n, p, flipped):
+    stream, law = stream_from(5), stats.binom(n, p)
+    odds = (1 - p, p) if flipped else (p, 1 - p)
+    drawn = np.array([binomial(stream, n, *odds) for _ in range(10_000)])
+    edges = np.unique(law.ppf(np.linspace(0.002, 0.998, 40)))
+    edges = edges[edges < n]
+    observed = np.bincount(
+        edges.searchsorted(n - drawn if flipped else drawn), None, len(edges) + 1
+    )
+    expected = len(drawn) * np.diff(law.cdf(edges), prepend=0, append=1)
+    assert stats.chisquare(observed, expected).pvalue > LEVEL
+
+
+@pytest.mark.parametrize(("k", "m"), [(0, 12), (99, 130), (250, 99), (10**12 + 900, 10**12)])
+def test_ratios_of_factorials_keep_their_digits(k, m):
+    low, high = sorted((k, m))
+    exact = math.fsum(math.log1p((j - m - 1) / (m + 1)) for j in range(low + 1, high + 1))
+    assert _bend(k, m) == pytest.approx(exact if k > m else -exact, abs=1e-11)
+
+
+@pytest.mark.parametrize("halve", [False, True], ids=["walk", "halve"])
+def test_a_long_wait_is_shared_among_the_actions_that_stay(halve):
+    """Until the first exit, the visits to each action's self-loop are negative multinomial."""
+    stay, rule = np.array([0.99, 0.96, 1.0]), np.array([0.5, 0.3, 0.2])
+    P = np.stack([np.column_stack([stay, 1 - stay]), [[0, 1]] * 3])
+    mdp, rng = hf.MDP(P, np.zeros((2, 3)), 10**6), np.random.default_rng(6)
+    policy, counts = hf.Policy.stationary([rule, rule]), []
+    for _ in range(4000):
+        episode = hf.Episode(mdp, rng)
+        episode._always_halve = halve
+        counts.append(episode.follow(policy, until=[1]).counts[0])
+    stays, exits = np.transpose(counts, (2, 1, 0))
+    leaving = rule @ (1 - stay)
+    for a in range(3):
+        waits = stats.geom(leaving / (leaving + rule[a] * stay[a]), loc=-1)
+        assert p_value({n: waits.pmf(n) for n in range(2000)}, stays[a].tolist()) > LEVEL
+    assert stats.binomtest(exits[0].sum(), 4000, 0.5 * 0.01 / leaving).pvalue > LEVEL
+
+
+def test_a_log_of_many_pages_loses_no_move():
+    actions = np.random.default_rng(7).integers(2, size=5000)
+    P = np.eye(3)[[[1, 2], [2, 0], [0, 1]]]  # action a moves a + 1 places round a circle
+    states = np.append(0, np.cumsum(actions + 1) % 3)
+    r = np.random.default_rng(8).random(P.shape)
+    seen = hf.Episode(hf.MDP(P, r, 5000)).follow(np.repeat(actions[:, None], 3, axis=1))
+    counts = np.zeros(P.shape, np.int64)
+    np.add.at(counts, (states[:-1], actions, states[1:]), 1)
+    assert (seen.counts == counts).all() and seen.steps == 5000
+    np.testing.assert_allclose(seen.rewards, (counts * r).sum(axis=2))
