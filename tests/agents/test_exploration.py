@@ -105,6 +105,11 @@ def test_a_journey_ends_on_arrival_by_a_known_triple(start, a):
     assert added.sum() == 11 and added[1, a].sum() == 5
 
 
+def test_a_journey_passes_through_other_states():
+    _, added, episode = play(explicit_exploration, seen((0, 0)), start=(2, 0))
+    assert episode._notes["travel_steps"] == 2 and added[0, 0, 0] == 10
+
+
 def test_a_journey_is_given_up_after_d1_steps():
     truth, counts = P.copy(), seen((2, 1))
     truth[1, 1], counts[1, 1, 1] = [0, 1, 0], 3
