@@ -65,15 +65,14 @@ class RecordedEpisode:
         self.notes |= facts
 
     def follow(self, policy):
-        mdp, s, log, counts = self.mdp, 0, [], np.zeros(self.mdp.P.shape, np.int64)
+        mdp, s, log = self.mdp, 0, []
         for h in range(mdp.horizon):
             a = policy.action(h, s)
             t = self.rng.choice(mdp.n_states, p=mdp.P[s, a])
             self.literal.step(s, a, t, mdp.transition_rewards[s, a, t])
-            log.append((h, t, s, a, t, 1))
-            counts[s, a, t] += 1
+            log.append((h + 1, t, np.ravel_multi_index((s, a, t), mdp.P.shape), 1))
             s = t
-        return Record(counts, mdp.horizon, False, np.array(log), mdp._rewards, self.rng)
+        return Record(np.array(log), mdp.horizon, False, mdp.transition_rewards, self.rng)
 
 
 @pytest.mark.parametrize(
