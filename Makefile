@@ -3,8 +3,6 @@ PYTHON ?= python3
 UV ?= $(shell command -v uv || echo .tools/bin/uv)
 RUN = $(UV) run --frozen --all-extras
 BUILD = $(RUN) jupyter-book build . -W -n --keep-going
-# numba's cache misses an edit to a kernel in another file, so checks start from an empty one.
-FRESH = export NUMBA_CACHE_DIR="$$(mktemp -d)"; trap 'rm -rf "$$NUMBA_CACHE_DIR"' EXIT;
 # The checks start Python hundreds of times, and without cached bytecode each start takes seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -12,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 book: $(UV)
 	rm -rf _build
-	$(FRESH) $(BUILD)
+	$(BUILD)
 
 pdf: $(UV)
 	@for tool in xelatex latexmk xindy; do command -v $$tool >/dev/null || missing=$$tool; done; \
@@ -23,7 +21,7 @@ pdf: $(UV)
 	  echo "  texlive-xetex texlive-latex-extra texlive-fonts-recommended latexmk fonts-freefont-otf xindy"; \
 	  exit 1; }
 	rm -rf _build/pdf
-	$(FRESH) $(BUILD) --builder latex --path-output _build/pdf
+	$(BUILD) --builder latex --path-output _build/pdf
 	$(MAKE) -C _build/pdf/_build/latex LATEXMKOPTS="-halt-on-error -silent"
 	cp _build/pdf/_build/latex/horizon-free-rl.pdf _build/
 
@@ -31,7 +29,7 @@ lab: $(UV)
 	$(RUN) jupyter lab chapters
 
 test: $(UV)
-	$(FRESH) $(RUN) pytest -n 2 --dist loadfile
+	$(RUN) pytest -n 2 --dist loadfile
 
 test-site: $(UV) _build/html/index.html
 	$(RUN) pytest tests/site

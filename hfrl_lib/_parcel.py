@@ -28,7 +28,7 @@ class Parcel(NamedTuple):
 
 def pack(thing: object) -> Parcel:
     """`thing`, in each form that it can be pickled in."""
-    import cloudpickle  # type: ignore[import-untyped]
+    import cloudpickle
 
     label, digest, pickles = uuid.uuid4().hex, fingerprint(thing, strict=False), []
     _PACKED_HERE[label] = thing

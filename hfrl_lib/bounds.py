@@ -154,3 +154,10 @@ class ConfidenceSet:
             rows[:, :, state] += extra
             left -= extra
         return rows
+
+
+def pieces_of(plausible: ConfidenceSet) -> tuple[Floats, Floats, Floats]:
+    """The planner's view of a confidence set: its lower ends, its slack and its room."""
+    if not isinstance(plausible, ConfidenceSet):
+        raise TypeError(f"plausible must be a ConfidenceSet, not {type(plausible).__name__}")
+    return plausible._lower, plausible._slack, plausible._room

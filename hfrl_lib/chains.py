@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Bools, Floats, Ints
 from hfrl_lib.engine import discounted
-from hfrl_lib.engine.evaluation import policy_values
-from hfrl_lib.planning import _NO_STOP, Plan, _plan_in, _ranked
-from hfrl_lib.policy import Policy, fitted_exactly
+from hfrl_lib.engine.evaluation import NO_STOP, policy_values
+from hfrl_lib.plans import Plan, plan, ranked
+from hfrl_lib.policy import Policy, arrays_of, fitted_exactly, from_arrays
 
 __all__ = [
     "best_discounted_reach",
@@ -42,13 +42,15 @@ def indicator(P: ArrayLike, s: int, a: int | None = None) -> Floats:
 def value(P: ArrayLike, r: ArrayLike, policy: Policy | ArrayLike, steps: float) -> Floats:
     """W_d^π(r, P, ·): the expected total of r, (S, A), over d = `steps` steps."""
     P = _checks.transitions(P)
-    return _value(P, _checks.table(r, "r", P.shape[:2]), policy, steps, _NO_STOP)
+    return _value(P, _checks.table(r, "r", P.shape[:2]), policy, steps, NO_STOP)
 
 
-def best_value(P: ArrayLike, r: ArrayLike, steps: float) -> Plan:
+def best_value(
+    P: ArrayLike, r: ArrayLike, steps: float, preference: ArrayLike | None = None
+) -> Plan:
     """The largest W_d^π(r, P, ·) over all policies, and a policy that attains it."""
     P = _checks.transitions(P)
-    return _plan_in(P, _checks.table(r, "r", P.shape[:2]), _steps(steps))
+    return plan(_checks.table(r, "r", P.shape[:2]), P, _steps(steps), preference)
 
 
 def reach(P: ArrayLike, target: object, policy: Policy | ArrayLike, steps: float) -> Floats:
@@ -69,9 +71,10 @@ def best_reach(P: ArrayLike, target: object, steps: float) -> Plan:
     size = len(P)
     arrived = np.append(np.zeros(size), [1.0, 1.0])  # in z or z′
     clipped = _clip(P, hits)
-    plan = _plan_in(clipped, np.zeros(clipped.shape[:2]), _steps(steps), arrived)
-    policy = Policy._trusted(plan.policy._rules[:, :size].copy(), plan.policy._ends)
-    return Plan(np.where(already, 1.0, plan.values[:size]), policy)
+    best = plan(np.zeros(clipped.shape[:2]), clipped, _steps(steps), terminal=arrived)
+    rules, ends = arrays_of(best.policy)
+    policy = from_arrays(rules[:, :size].copy(), ends)
+    return Plan(np.where(already, 1.0, best.values[:size]), policy)
 
 
 def discounted_value(P: ArrayLike, r: ArrayLike, actions: ArrayLike, lifetime: float) -> Floats:
@@ -89,8 +92,8 @@ def best_discounted_value(
     """The largest W_γ^π(r, P, ·), and a stationary policy that attains it. r is not negative."""
     P = _checks.transitions(P)
     rewards = _checks.table(r, "r", P.shape[:2], least=0)
-    actions = _ranked(preference, rewards.shape)[:, 0].copy()
-    values = discounted.policy_iteration(P, rewards, actions, _lifetime(lifetime))
+    actions = ranked(preference, rewards.shape)[:, 0].copy()
+    values, actions = discounted.policy_iteration(P, rewards, actions, _lifetime(lifetime))
     return Plan(values, _stationary(actions, P.shape[1]))
 
 
@@ -108,7 +111,7 @@ def best_discounted_reach(
     P, lifetime = _checks.transitions(P), _lifetime(lifetime)
     S, A = P.shape[:2]
     state = _checks.whole(state, "state", 0, S - 1)
-    actions = _ranked(preference, (S, A))[:, 0].copy()
+    actions = ranked(preference, (S, A))[:, 0].copy()
     if forced is not None:
         if np.shape(forced) != (2,):
             raise ValueError(f"forced must be a pair (state, action), not {forced!r}")
@@ -116,7 +119,8 @@ def best_discounted_reach(
         actions[s1] = _checks.whole(forced[1], "the action in forced", 0, A - 1)
         P[s1] = P[s1, actions[s1]].copy()  # all its actions now tie, so the current one is kept
     P[state] = np.arange(S) == state  # stay there, earning 1 − γ a step: 1 in all
-    values = discounted.policy_iteration(P, indicator(P, state) / lifetime, actions, lifetime)
+    rewards = indicator(P, state) / lifetime
+    values, actions = discounted.policy_iteration(P, rewards, actions, lifetime)
     return Plan(values, _stationary(actions, A))
 
 
@@ -176,11 +180,11 @@ def _target(P: Floats, target: object) -> tuple[Bools, Bools]:
 def _value(P: Floats, r: Floats, policy: Policy | ArrayLike, steps: float, stop: Bools) -> Floats:
     steps = _steps(steps)
     policy = fitted_exactly(policy, len(P), P.shape[1], steps)
-    return policy_values(P, r, policy._rules, policy._ends, steps, stop)
+    return policy_values(P, r, *arrays_of(policy), steps, stop)
 
 
 def _stationary(actions: Ints, n_actions: int) -> Policy:
-    return Policy._trusted(np.eye(n_actions)[actions][None], np.array([_checks.MAX_STEPS]))
+    return from_arrays(np.eye(n_actions)[actions][None], np.array([_checks.MAX_STEPS]))
 
 
 def _steps(steps: float) -> int:

@@ -12,6 +12,7 @@ from hfrl_lib.engine.evaluation import values_over
 from hfrl_lib.engine.moves import possible_moves, with_stops
 from hfrl_lib.engine.sampling import add_counts, sample_policy
 from hfrl_lib.mdp import MDP, require_mdp
+from hfrl_lib.plans import refusals
 from hfrl_lib.policy import Policy, arrays_of, fitted, fitted_exactly
 from hfrl_lib.record import Record
 
@@ -134,7 +135,14 @@ def play_episode(
     """
     episode = Episode(mdp, rng)
     first_state, episode._counts = episode.state, counts
-    play(episode)
+    reasons: list[str] = []
+    token = refusals.set(reasons)
+    try:
+        play(episode)
+    finally:
+        refusals.reset(token)
+    if reasons:
+        episode.note(rough_plan=reasons[0])
     if episode.remaining:
         raise ValueError(
             f"the agent left episode {number:,} unfinished, with {episode.remaining:,} step(s) "

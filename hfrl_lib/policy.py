@@ -160,6 +160,11 @@ def _from_actions(actions: ArrayLike, n_states: int, n_actions: int) -> Policy:
     return Policy._trusted(rules, last_steps + 1 if array.ndim == 2 else np.array([_FOREVER]))
 
 
+def from_arrays(rules: Floats, ends: Ints) -> Policy:
+    """The policy with the engine's rules (n, S, A) and ends (n,), which are not checked."""
+    return Policy._trusted(rules, ends)
+
+
 def arrays_of(policy: Policy) -> tuple[Floats, Ints]:
     """A policy as the engine takes it: its rules (n, S, A), and the step where each ends (n,)."""
     return policy._rules, policy._ends

@@ -1,5 +1,6 @@
 """Play an agent for K episodes, and measure its regret (Chapter 1)."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +14,8 @@ from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.base import Agent, Task
 from hfrl_lib.episode import play_episode
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
-from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
+from hfrl_lib.solving import solve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,6 +131,13 @@ def run(
             reservoir.offer(policy)
         if after_episode is not None:
             after_episode(k + 1, learner)
+    if rough := sum(reason is not None for reason in notes.get("rough_plan", [])):
+        warnings.warn(
+            f"in {rough:,} of {K:,} episodes the agent's own model could not be planned in "
+            "accurately, so it played a rough plan. The regret is still exact. The trace's column "
+            "rough_plan says when and why",
+            stacklevel=2,
+        )
     return Result(regret, counts, learner, notes, reservoir.kept if keep else None)
 
 

@@ -100,4 +100,5 @@ def _with_z(preference: Ints) -> Ints:
 
 def _without_z(plan: Plan) -> Policy:
     """A plan's policy on the real states: z and z′ exist only in the reference model."""
-    return Policy._trusted(plan.policy._rules[:, :-2].copy(), plan.policy._ends)
+    [(_, actions)] = plan.policy.segments
+    return Policy.stationary(actions[:-2])

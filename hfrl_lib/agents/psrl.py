@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hfrl_lib import _checks
+from hfrl_lib import _checks, chains
 from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
 from hfrl_lib.episode import Episode
-from hfrl_lib.planning import _plan_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +41,6 @@ class PSRLLearner:
         draws = self.rng.standard_gamma(self.counts + self.agent.prior_mass / self.task.n_states)
         model = draws / draws.sum(axis=2, keepdims=True)  # normalised gammas are Dirichlet
         order = preference(self.agent.ties, self.counts)
-        r = np.array(self.task.r, float)
-        self.plan = _plan_in(model, r, self.task.horizon, preference=order, sampled=True)
+        self.plan = chains.best_value(model, self.task.r, self.task.horizon, order)
         episode.note(sampled_value=self.plan.values[episode.state], replanned=True)
         self.counts += episode.follow(self.plan.policy).counts

@@ -5,55 +5,88 @@ The discount is given as `lifetime` = 1/(1 − γ), because γ = 1 − 1e-12 kee
 
 import numpy as np
 
-from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.jit import allow_interrupt, inner, kernel
-from hfrl_lib.engine.matrices import solve_leaky
+from hfrl_lib._arrays import Bools, Floats, Ints
+from hfrl_lib.engine.elimination import solve_leaky
+from hfrl_lib.engine.jit import kernel
+from hfrl_lib.engine.precise import Values, precise_gain
 
 ROUNDING = 1e-14  # relative error allowed for in the values that two actions are compared by
+TOLERANCE = 1e-8  # the share of a value that may be lost, over a lifetime, to near-ties
 
 
-@kernel
-def rule_values(P: Floats, r: Floats, actions: Ints, lifetime: float) -> Floats:
-    """W_γ of the rule `actions` (S,), from each state. P: (S, A, S). r: (S, A), not negative."""
-    size = len(actions)
-    flow, leak, income = np.empty((size, size)), np.empty(size), np.empty(size)
-    for s in range(size):
-        leak[s] = 1.0 / lifetime
-        income[s] = r[s, actions[s]]
-        for t in range(size):
-            flow[s, t] = (1.0 - leak[s]) * P[s, actions[s], t]
-    return solve_leaky(flow, leak, income)
+def rule_values(P: Floats, income: Floats, actions: Ints, lifetime: float) -> Floats:
+    """W_γ of the rule `actions` (S,), from each state. P and `income` are (S, A, S) and (S, A)."""
+    states, leak = np.arange(len(P)), 1 / lifetime
+    flow = (1 - leak) * P[states, actions]
+    return solve_leaky(flow, np.full(len(P), leak), income[states, actions])
 
 
-@inner
-def _value_of_repeating(
-    P: Floats, r: Floats, values: Floats, s: int, a: int, lifetime: float
-) -> float:
-    """The value of playing `a` until the chain leaves s, and earning `values` from there.
-
-    This ranks actions as Q(s, a) does, but its differences do not shrink with the rate of leaving.
-    """
-    discount = 1.0 - 1.0 / lifetime
-    earned, leaving = r[s, a], 1.0 / lifetime
-    for t in range(len(values)):
-        if t != s:
-            earned += discount * P[s, a, t] * values[t]
-            leaving += discount * P[s, a, t]
-    return float(earned / leaving)
-
-
-@kernel
-def policy_iteration(P: Floats, r: Floats, actions: Ints, lifetime: float) -> Floats:
-    """Improve `actions` (S,) in place until they are optimal, and return their values (S,)."""
-    while True:
-        allow_interrupt()
+def policy_iteration(P: Floats, r: Floats, actions: Ints, lifetime: float) -> tuple[Floats, Ints]:
+    """Optimal values and actions, both (S,), starting from `actions`. r is not negative."""
+    actions, is_close = actions.copy(), np.zeros(1, bool)
+    values = rule_values(P, r, actions, lifetime)
+    while _improve(P, r, values, actions, lifetime, is_close):
         values = rule_values(P, r, actions, lifetime)
-        improved = False
-        for s in range(len(actions)):
-            best = _value_of_repeating(P, r, values, s, actions[s], lifetime)
-            for a in range(P.shape[1]):
-                rival = _value_of_repeating(P, r, values, s, a, lifetime)
-                if rival > best * (1.0 + ROUNDING):
-                    actions[s], best, improved = a, rival, True
-        if not improved:
-            return values
+    if is_close[0] and ROUNDING * lifetime > TOLERANCE:
+        finer_values, finer_actions = _settle_close_calls(P, r, actions, lifetime)
+        if (finer_values > values * (1 + TOLERANCE)).any():  # or else they were true ties
+            return finer_values, finer_actions
+    return values, actions
+
+
+@kernel
+def _improve(
+    P: Floats, r: Floats, values: Floats, actions: Ints, lifetime: float, is_close: Bools
+) -> bool:
+    """Switch to clearly better actions, if any. Sets is_close[0] if some call is too close.
+
+    An action is scored by playing it until the chain leaves s, and earning `values` from there.
+    That ranks actions as Q(s, a) does, but its differences do not shrink with the rate of leaving.
+    """
+    discount, improved, is_close[0] = 1.0 - 1.0 / lifetime, False, False
+    for s in range(len(actions)):
+        kept, best = actions[s], 0.0
+        for turn in range(-1, P.shape[1]):
+            a = kept if turn < 0 else turn
+            earned, leaving = r[s, a], 1.0 / lifetime
+            for t in range(len(values)):
+                if t != s:
+                    earned += discount * P[s, a, t] * values[t]
+                    leaving += discount * P[s, a, t]
+            if turn < 0 or earned / leaving > best * (1.0 + ROUNDING):
+                actions[s], best = a, earned / leaving
+            elif a != kept and earned / leaving > best * (1.0 - ROUNDING):
+                is_close[0] = True
+        improved |= actions[s] != kept
+    return improved
+
+
+def _settle_close_calls(
+    P: Floats, r: Floats, actions: Ints, lifetime: float
+) -> tuple[Floats, Ints]:
+    """Go on with twice the digits: an advantage below rounding adds up over a long lifetime."""
+    states, gains, seen = np.arange(len(P)), np.empty(r.shape), set()
+    while True:
+        seen.add(actions.tobytes())
+        values = Values(rule_values(P, r, actions, lifetime), np.zeros(len(P)))
+        for _ in range(2):  # what the rule still gains is the income of its values' error
+            _gains(P, r, values, lifetime, gains)
+            error = rule_values(P, gains, actions, lifetime)
+            values.residue[:] += error
+        _gains(P, r, values, lifetime, gains)
+        lead = gains.max(axis=1) - gains[states, actions]
+        better = np.where(
+            lead * lifetime > TOLERANCE * values.rounded, gains.argmax(axis=1), actions
+        )
+        if better.tobytes() in seen:
+            return values.rounded, actions
+        actions = better
+
+
+@kernel
+def _gains(P: Floats, r: Floats, values: Values, lifetime: float, out: Floats) -> None:
+    """out(s, a) = r + γPV − V(s)."""
+    for s in range(len(r)):
+        for a in range(r.shape[1]):
+            undiscounted = precise_gain(values, s, r[s, a], P[s, a])
+            out[s, a] = undiscounted - (values.rounded[s] + undiscounted - r[s, a]) / lifetime

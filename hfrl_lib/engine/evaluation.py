@@ -1,15 +1,24 @@
 """The exact expected reward of a policy, one stationary segment at a time."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine.jit import SLICE, inner, kernel, slices
-from hfrl_lib.engine.matrices import fill_matrix, square_rows
+from hfrl_lib.engine.jit import SLICE, inner, kernel
+from hfrl_lib.engine.matrices import fill_matrix, square_row
 from hfrl_lib.engine.moves import Moves, apply_rule, blank_chain, possible_moves, with_stops
 
 NO_STOP = np.zeros((0, 0, 0), bool)
+PROGRESS = np.dtype(
+    [
+        ("segments", np.int64),  # begun so far, from the last one back
+        ("squarings", np.int64),  # in the present segment: a step now spans 2 to this power
+        ("left", np.int64),  # such steps left in it
+        ("row", np.int64),  # the next row of the square in progress
+    ]
+)
 
 
 def policy_values(
@@ -26,51 +35,54 @@ def policy_values(
 
 def values_over(moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int) -> Floats:
     """As `policy_values`, for a caller that has listed the MDP's moves already."""
-    values = np.zeros(len(r) + 1)
-    for _ in slices(_back_up, moves, r, rules, ends, steps, values):
+    size, progress = len(r), np.zeros(1, PROGRESS)
+    chain, powers = blank_chain(moves, size), np.empty((2, size + 1, size + 1))
+    values, income, spare = np.zeros(size + 1), np.zeros(size + 1), np.empty(size)
+    while not _back_up(
+        moves, r, rules, ends, steps, chain, powers, income, values, spare, progress
+    ):
         pass
     return values[:-1]
 
 
 @kernel
 def _back_up(
-    abandoned: Bools, moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int, values: Floats
-) -> Iterator[int]:
-    """Take `values` (S + 1,) back through every segment, in place."""
-    (size, n_actions), chain, work = r.shape, blank_chain(moves, len(r)), 0
-    income, spare, powers = np.zeros(size + 1), np.empty(size), np.empty((2, size + 1, size + 1))
-    power, squared = powers[0], powers[1]
-    for segment in range(len(ends) - 1, -1, -1):
-        length = min(ends[segment], steps) - (ends[segment - 1] if segment else 0)
-        if length <= 0:
-            continue
-        apply_rule(moves, rules[segment], chain)
-        for s in range(size):
-            income[s] = 0.0
-            for a in range(n_actions):
-                income[s] += rules[segment, s, a] * r[s, a]
-        n_moves = int(chain.firsts[size])
-        sparse = length <= 2 * size and n_moves <= size * size  # not worth a matrix
-        if not sparse:
-            fill_matrix(chain, power)
-        work, row = work + r.size + n_moves, 0  # the next row of the square in progress
-        while length > 0:
-            if sparse:
-                _step_by_moves(chain, income, values, spare)
-                length, work = length - 1, work + 4 * n_moves
-            elif length % 2 or length <= 2 * size:  # a squaring costs as much as S steps
-                _step_by_matrix(power, income, values, spare)
-                length, work = length - 1, work + 4 * power.size
-            else:
-                row, work = square_rows(power, squared, row), work + size * power.size
-                if row > size:  # two steps have become one
-                    _step_by_matrix(power, income, income, spare)
-                    power, squared, length, row = squared, power, length // 2, 0
-            if work > SLICE:
-                work = 0
-                yield 0
-                if abandoned[0]:
-                    return
+    moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int, chain: Moves, powers: Floats,
+    income: Floats, values: Floats, spare: Floats, progress: NDArray[Any],
+) -> bool:  # fmt: skip
+    """Take `values` (S + 1,) on back through the segments. Returns whether all are done."""
+    now, (size, n_actions), work = progress[0], r.shape, 0
+    while work < SLICE:
+        power = now["squarings"] % 2  # the two matrices of `powers` take turns
+        if now["left"] <= 0:
+            if now["segments"] == len(ends):
+                return True
+            now["segments"], now["squarings"] = now["segments"] + 1, 0
+            i = len(ends) - now["segments"]
+            now["left"] = min(ends[i], steps) - (ends[i - 1] if i else 0)
+            apply_rule(moves, rules[i], chain)
+            for s in range(size):
+                income[s] = 0.0
+                for a in range(n_actions):
+                    income[s] += rules[i, s, a] * r[s, a]
+            if now["left"] > 2 * size:  # a squaring costs as much as S steps
+                fill_matrix(chain, powers[0])
+            work += r.size + int(chain.firsts[size])
+        elif now["left"] > 2 * size and now["left"] % 2 == 0:
+            last = min(now["row"] + 1 + SLICE // (size * size), size + 1)
+            for s in range(now["row"], last):
+                square_row(powers, power, 1 - power, s)
+            work, now["row"] = work + (last - now["row"]) * size * size, last % (size + 1)
+            if now["row"] == 0:  # two steps have become one
+                _step_by_matrix(powers[power], income, income, spare)
+                now["left"], now["squarings"] = now["left"] // 2, now["squarings"] + 1
+        elif now["squarings"] == 0:
+            _step_by_moves(chain, income, values, spare)
+            now["left"], work = now["left"] - 1, work + 4 * int(chain.firsts[size])
+        else:
+            _step_by_matrix(powers[power], income, values, spare)
+            now["left"], work = now["left"] - 1, work + 4 * size * size
+    return False
 
 
 @inner

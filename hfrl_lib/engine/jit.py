@@ -1,17 +1,16 @@
 """How numba speeds the engine up. Without it, the same functions run as they are written.
 
-Compiled code cannot hear Ctrl-C, so a kernel returns or yields after about `SLICE` of work. It
+Compiled code cannot hear Ctrl-C, so a kernel returns after about `SLICE` of work. It
 takes arrays, numbers and named tuples of them, and should give back only numbers: numba runs Python
 code to convert anything else, and mishandles an interrupt that lands there.
 """
 
 import hashlib
-import inspect
 import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, wraps
 from importlib.util import find_spec
@@ -28,19 +27,26 @@ _R = TypeVar("_R")
 SLICE = 100_000_000  # multiplications after which a kernel lets Python listen for Ctrl-C
 COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0") and bool(find_spec("numba"))
 _SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], bool]] = []
+_quietly = np.errstate(all="ignore")  # compiled code is silent about overflow too
 _compiler = threading.Lock()  # so that no thread compiles while another is still registering
 
 
 def inner(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Let kernels call `function`. Called from Python, it stays plain Python."""
-    _unregistered.append(function)
+    _unregistered.append((function, False))
+    return function
+
+
+def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """As `inner`, for one that inner functions call: a real call makes them count references."""
+    _unregistered.append((function, True))
     return function
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Compile `function`, with the inner functions that it calls, when Python first calls it."""
-    fastest = None if COMPILED else _plain(function)
+    fastest: Callable[..., Any] | None = None if COMPILED else _quietly(function)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -62,26 +68,6 @@ def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     return cast(Callable[_P, _R], call)
 
 
-def slices(long_kernel: Callable[..., Iterator[_R]], *arguments: Any) -> Iterator[_R]:
-    """What `long_kernel(abandoned, *arguments)` yields. It must end soon if `abandoned[0]`."""
-    abandoned = np.zeros(1, bool)
-    running = long_kernel(abandoned, *arguments)
-    try:
-        yield from running
-    except BaseException:  # numba frees a generator's arrays only if it runs to its end
-        abandoned[0] = True
-        list(running)
-        raise
-
-
-def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, as silent about overflow and division by zero as compiled code is."""
-    quietly = np.errstate(all="ignore")
-    if inspect.isgeneratorfunction(function):
-        return lambda *arguments: iter(quietly(function(*arguments).__next__), None)
-    return quietly(function)
-
-
 def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
     """Machine code for arguments of these types, from numba's disk cache if it is there."""
     try:
@@ -89,7 +75,7 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callab
         from numba.core import event
     except ImportError as error:  # as when NumPy is too new for it
         _say_once(f"running slowly, since numba cannot be imported: {error}")
-        return _plain(function)
+        return _quietly(function)
 
     class Notice(event.Listener):
         def on_start(self, event: object) -> None:
@@ -103,7 +89,8 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callab
     function.__qualname__ = f"{function.__name__}_{hashlib.sha256(_SOURCE).hexdigest()[:12]}"
     with _compiler, event.install_listener("numba:compile", Notice()):
         while _unregistered:
-            numba.extending.register_jitable(**options)(_unregistered.pop())
+            part, inline = _unregistered.pop()
+            numba.extending.register_jitable(forceinline=inline, **options)(part)
         try:
             compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
             compiled.compile(types)

@@ -1,9 +1,7 @@
-"""Products, powers and solves that stay accurate when a chain moves once in 10¹² steps."""
-
-import numpy as np
+"""Powers that stay accurate when a chain moves once in 10¹² steps."""
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.jit import SLICE, inner, kernel
+from hfrl_lib.engine.jit import inner
 from hfrl_lib.engine.moves import Moves
 
 
@@ -11,7 +9,9 @@ from hfrl_lib.engine.moves import Moves
 def fill_matrix(chain: Moves, matrix: Floats) -> None:
     """Write the chain's transition matrix (S + 1, S + 1), in which state S absorbs every stop."""
     size = len(matrix) - 1
-    matrix.fill(0.0)
+    for s in range(size + 1):
+        for t in range(size + 1):
+            matrix[s, t] = 0.0
     matrix[size, size] = 1.0
     for s in range(size):
         for move in range(chain.firsts[s], chain.firsts[s + 1]):
@@ -19,62 +19,23 @@ def fill_matrix(chain: Moves, matrix: Floats) -> None:
 
 
 @inner
-def square_rows(matrix: Floats, out: Floats, first: int) -> int:
-    """Write a slice's worth of the rows of matrix², from row `first` on. Returns the next row.
+def square_row(powers: Floats, source: int, target: int, s: int) -> None:
+    """Write row s of the square of powers[source] to powers[target].
 
     Rows are renormalised: forty squarings would turn a rounding error of 1e-16 in a row's sum
-    into a leak of 1e-4.
+    into a leak of 1e-4. Any columns G to the right of the matrix M become G + MG.
     """
-    size = len(matrix)
-    last = min(size, first + 1 + SLICE // (size * size))
-    for i in range(first, last):
-        for j in range(size):
-            out[i, j] = 0.0
-        for k in range(size):
-            weight = matrix[i, k]
-            if weight != 0.0:
-                for j in range(size):
-                    out[i, j] += weight * matrix[k, j]
-        total = 0.0
-        for j in range(size):
-            total += out[i, j]
-        for j in range(size):
-            # Subnormal numbers are a hundred times slower to multiply, and never matter.
-            out[i, j] = 0.0 if out[i, j] < 1e-150 else out[i, j] / total
-    return last
-
-
-@kernel
-def solve_leaky(flow: Floats, leak: Floats, income: Floats) -> Floats:
-    """Solve x(s) = income(s) + Σ flow(s, t) x(t), where a row of `flow` and its `leak` sum to 1.
-
-    This is Grassmann, Taksar and Heyman's elimination. The pivot 1 − flow(s, s) is found by adding
-    up the ways to leave s, so nothing is subtracted and no digit is lost as the leak goes to 0.
-    A state that can never leak gets 0. The arguments are overwritten.
-
-    flow: (S, S), its diagonal unused. leak, income: (S,). Returns (S,).
-    """
-    size = len(leak)
-    leaving = np.zeros(size)
-    for k in range(size):
-        if size >= LARGE:
-            allow_interrupt()
-        leaving[k] = leak[k]
-        for j in range(k + 1, size):
-            leaving[k] += flow[k, j]
-        for i in range(k + 1, size):  # send whatever flows from i to k straight on
-            if leaving[k] == 0.0:
-                leak[i] += flow[i, k]
-            elif flow[i, k] != 0.0:
-                share = flow[i, k] / leaving[k]
-                leak[i] += share * leak[k]
-                income[i] += share * income[k]
-                for j in range(k + 1, size):
-                    flow[i, j] += share * flow[k, j]
-    x = np.zeros(size)
-    for k in range(size - 1, -1, -1):
-        if leaving[k] > 0.0:
-            for j in range(k + 1, size):
-                income[k] += flow[k, j] * x[j]
-            x[k] = income[k] / leaving[k]
-    return x
+    size, width = powers.shape[1:]
+    for t in range(width):
+        powers[target, s, t] = 0.0 if t < size else powers[source, s, t]
+    for middle in range(size):
+        weight = powers[source, s, middle]
+        if weight != 0.0:
+            for t in range(width):
+                powers[target, s, t] += weight * powers[source, middle, t]
+    total = 0.0
+    for t in range(size):
+        total += powers[target, s, t]
+    for t in range(size):  # subnormal numbers are slow to multiply, and never matter
+        entry = powers[target, s, t]
+        powers[target, s, t] = 0.0 if abs(entry) < 1e-150 else entry / total

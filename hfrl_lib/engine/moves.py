@@ -31,7 +31,6 @@ def with_stops(moves: Moves, stop: Bools) -> Moves:
     return moves._replace(targets=np.where(stops, np.int32(len(stop)), moves.targets))
 
 
-@inner
 def blank_chain(moves: Moves, size: int) -> Moves:
     """Room for the chain of any rule, on `size` states."""
     cells, targets = np.empty_like(moves.cells), np.empty_like(moves.cells)

@@ -10,19 +10,40 @@ which it ends, a move's cell, how often that move was made).
 """
 
 import math
-from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hfrl_lib._arrays import Bools, Floats, Ints
+from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
-from hfrl_lib.engine.jit import SLICE, inner, kernel, slices
-from hfrl_lib.engine.matrices import fill_matrix, square_rows
+from hfrl_lib.engine.halving import chain_counts
+from hfrl_lib.engine.jit import SLICE, inner, kernel
 from hfrl_lib.engine.moves import Moves, apply_rule, blank_chain
 
 BATCH = 64  # draws walked before judging, each time, whether halving would be cheaper
 PATIENCE = 8  # steps in one state before the rest of the wait is skipped
 PAGE = 1024  # rows of the log that are worth handing over to Python
+FINISHED, PAUSED, HALVE = range(3)
+PROGRESS = np.dtype(
+    [
+        ("state", np.int64),  # S, after a stop
+        ("taken", np.int64),  # steps in all
+        ("left", np.int64),  # steps left in the present segment
+        ("segments", np.int64),  # begun so far
+        ("batches", np.int64),  # walked in the present segment
+        ("rows", np.int64),  # written to the page
+    ]
+)
+
+
+class Tally(NamedTuple):
+    """The piece in progress, on a chain of n moves."""
+
+    made: Ints  # (n,): how often each move was made
+    arrivals: Ints  # (S + 1,): steps from one state, by where they went, that still lack actions
+    by_move: Floats  # (n,): work space
+    by_state: Floats  # (S + 1,): work space
 
 
 def sample_policy(
@@ -33,15 +54,31 @@ def sample_policy(
 
     Returns the log (rows, 4), the last state, the steps taken and whether it stopped.
     """
-    page, pages = np.empty((PAGE + len(moves.cells), 4), np.int64), []
-    game = rng.random(1).view(np.uint64), moves, rules, ends, state, steps, always_halve
-    for rows, stopped in slices(_play, *game, page):  # noqa: B007
-        if rows:
-            pages.append(page[:rows].copy())
-    if not pages:
-        return page[:0], state, 0, False
+    size, n = rules.shape[1], len(moves.cells)
+    stream, chain = rng.random(1).view(np.uint64), blank_chain(moves, size)
+    tally = Tally(np.zeros(n, int), np.zeros(size + 1, int), np.empty(n), np.empty(size + 1))
+    page, progress = np.empty((PAGE + n, 4), np.int64), np.zeros(1, PROGRESS)
+    now, pages, status = progress[0], [], PAUSED
+    now["state"] = state
+    while status != FINISHED:
+        status = _play(
+            stream, moves, rules, ends, steps, always_halve, chain, tally, page, progress
+        )
+        if status == HALVE:
+            counts, now["state"] = chain_counts(stream, chain, int(now["state"]), int(now["left"]))
+            _choose_all_moves(stream, chain, tally, counts)
+            now["taken"] += now["left"] - counts[size, size]  # steps after a stop do not count
+            now["left"] = 0
+        else:
+            pages.append(page[: now["rows"]].copy())
+            now["rows"] = 0
     log = pages[0] if len(pages) == 1 else np.concatenate(pages)
-    return log, log.item(-1, 1), log.item(-1, 0), stopped
+    return (
+        log,
+        log.item(-1, 1) if len(log) else state,
+        int(now["taken"]),
+        bool(now["state"] == size),
+    )
 
 
 @kernel
@@ -53,78 +90,42 @@ def add_counts(log: Ints, counts: Ints) -> None:
 
 @kernel
 def _play(
-    abandoned: Bools, stream: Stream, moves: Moves, rules: Floats, ends: Ints, state: int,
-    steps: int, always_halve: bool, page: Ints,
-) -> Iterator[tuple[int, bool]]:  # fmt: skip
-    """Yields the number of rows of `page` for Python to take away, and whether it has stopped."""
-    size, chain = rules.shape[1], blank_chain(moves, rules.shape[1])
-    made = np.zeros(len(moves.cells), np.int64)  # how often each of the chain's moves was made
-    weights, masses = np.empty(len(made)), np.empty(size + 1)  # work space, by move and by state
-    arrivals, worked, taken, rows = np.zeros(size + 1, np.int64), np.zeros(1), 0, 0
-    for segment in range(len(ends)):
-        if taken == steps or state == size or abandoned[0]:
-            break
-        apply_rule(moves, rules[segment], chain)
-        length = min(ends[segment], steps) - taken
-        left, spent = length, 0.0
+    stream: Stream, moves: Moves, rules: Floats, ends: Ints, steps: int, always_halve: bool,
+    chain: Moves, tally: Tally, page: Ints, progress: NDArray[Any],
+) -> int:  # fmt: skip
+    """Walk on through the segments, until one is better halved or it is time to pause."""
+    now, size, work = progress[0], rules.shape[1], 0.0
+    while work < SLICE and now["rows"] < PAGE:
+        if now["left"] == 0 or now["state"] == size:
+            now["rows"] = _close_piece(
+                chain, tally.made, now["taken"], now["state"], page, now["rows"]
+            )
+            if now["taken"] == steps or now["state"] == size:
+                return FINISHED
+            apply_rule(moves, rules[now["segments"]], chain)
+            now["left"] = min(ends[now["segments"]], steps) - now["taken"]
+            now["segments"], now["batches"] = now["segments"] + 1, 0
+            work += 4.0 * (chain.firsts[size] + rules.shape[2] * size)
+        walked = now["taken"] - (ends[now["segments"] - 2] if now["segments"] > 1 else 0)
         batch_cost = BATCH * (16.0 + chain.firsts[size] / size)  # in multiplications, roughly
-        halving_cost = 8.0 * size * size * size * math.log2(length + 1.0)
-        while left > 0 and state < size and not always_halve and not abandoned[0]:
-            if spent > halving_cost / 20 and spent / (length - left) * left > halving_cost:
-                break  # walking has had a fair try, and at its pace halving is cheaper
-            state, left = _walk(stream, chain, state, left, made, weights, arrivals, masses)
-            spent += batch_cost
-            if _slice_is_up(worked, 4.0 * batch_cost):
-                yield 0, False
-        if left > 0 and state < size and not abandoned[0]:
-            levels = math.frexp(float(left))[1]  # the binary digits of `left`
-            powers = np.empty((levels, size + 1, size + 1))  # the chain over 1, 2, 4, … steps
-            fill_matrix(chain, powers[0])
-            for level in range(1, levels):
-                row = 0
-                while row <= size and not abandoned[0]:
-                    row = square_rows(powers[level - 1], powers[level], row)
-                    if _slice_is_up(worked, 1.0 * size * size * size):
-                        yield 0, False
-            blocks = np.zeros((2, size + 1, size + 1), np.int64)  # by where they start and end
-            for level in range(levels - 1, -1, -1):
-                wholes, halves, power = blocks[1 - level % 2], blocks[level % 2], powers[level]
-                for s in range(size + 1):
-                    if abandoned[0]:
-                        return
-                    _split_blocks(stream, s, wholes, power, halves, masses)
-                    if _slice_is_up(worked, 50.0 * size * size):
-                        yield 0, False
-                if left >> level & 1:  # each binary digit of `left` adds a block of that length
-                    end = pick(uniform(stream), power[state], 0, size + 1)
-                    halves[state, end] += 1
-                    state = end
-            for s in range(size):  # the blocks are single steps now
-                _choose_moves(stream, chain, s, blocks[0, s], made, weights, masses)
-            left = blocks[0, size, size]  # the steps spent in state S, after a stop
-        taken += length - left
-        rows = _close_piece(chain, made, taken, state, page, rows)
-        if rows >= PAGE or _slice_is_up(worked, 4.0 * (chain.firsts[size] + rules[0].size)):
-            yield rows, state == size
-            rows = 0
-    yield rows, state == size
+        halving_cost = 8.0 * size * size * size * math.log2(walked + now["left"] + 1.0)
+        spent = now["batches"] * batch_cost
+        # Halve once walking has had a fair try, if at its pace that is cheaper.
+        if always_halve or (
+            spent > halving_cost / 20 and spent / walked * now["left"] > halving_cost
+        ):
+            return HALVE
+        state, left = _walk(stream, chain, tally, now["state"], now["left"])
+        now["taken"] += now["left"] - left
+        now["state"], now["left"], now["batches"] = state, left, now["batches"] + 1
+        work += 4.0 * batch_cost
+    return PAUSED
 
 
 @inner
-def _slice_is_up(worked: Floats, work: float) -> bool:
-    """Add `work` to the tally `worked` (1,), and say whether it is time to yield to Python."""
-    worked[0] = work + (worked[0] if worked[0] < SLICE else 0.0)
-    return bool(worked[0] >= SLICE)
-
-
-@inner
-def _walk(
-    stream: Stream, chain: Moves, state: int, left: int, made: Ints, weights: Floats,
-    arrivals: Ints, masses: Floats,
-) -> tuple[int, int]:  # fmt: skip
+def _walk(stream: Stream, chain: Moves, tally: Tally, state: int, left: int) -> tuple[int, int]:
     """Walk for a batch of draws, `left` steps at most. Returns the state and the steps left."""
-    firsts, _, targets, chances = chain
-    idle = 0
+    (firsts, _, targets, chances), (made, arrivals, weights, _), idle = chain, tally, 0
     for _draw in range(BATCH):
         if left == 0 or state == len(firsts) - 1:
             break
@@ -140,7 +141,7 @@ def _walk(
                 rate = math.log1p(-min(leaving, 1.0 - 1e-16))
                 wait = int(min(math.log1p(-uniform(stream)) / rate, float(left)))
             arrivals[state], left = wait, left - wait
-            _choose_moves(stream, chain, state, arrivals, made, weights, masses)
+            _choose_moves(stream, chain, tally, state)
             if left == 0:
                 break
             for move in range(first, last):
@@ -153,31 +154,9 @@ def _walk(
 
 
 @inner
-def _split_blocks(
-    stream: Stream, s: int, blocks: Ints, half: Floats, halves: Ints, earlier: Floats
-) -> None:
-    """Cut the blocks from s in two, and move them to `halves`. `half` spans half of a block."""
-    for t in range(len(half)):
-        left, blocks[s, t] = blocks[s, t], 0
-        if left > 0:
-            earlier[0] = 0.0  # the weight of the midpoints before each: sums, so nothing cancels
-            for m in range(1, len(half)):
-                earlier[m] = earlier[m - 1] + half[s, m - 1] * half[m - 1, t]
-            for m in range(len(half) - 1, -1, -1):
-                if left > 0 and half[s, m] * half[m, t] > 0.0:
-                    through_m = binomial(stream, left, half[s, m] * half[m, t], earlier[m])
-                    halves[s, m] += through_m
-                    halves[m, t] += through_m
-                    left -= through_m
-
-
-@inner
-def _choose_moves(
-    stream: Stream, chain: Moves, s: int, arrivals: Ints, made: Ints, earlier: Floats,
-    masses: Floats,
-) -> None:  # fmt: skip
-    """Empty `arrivals` (S + 1,), steps from s by where they went, into `made`: draw the actions."""
-    firsts, _, targets, chances = chain
+def _choose_moves(stream: Stream, chain: Moves, tally: Tally, s: int) -> None:
+    """Given where the steps from s arrived, draw their actions, and count the moves as made."""
+    (firsts, _, targets, chances), (made, arrivals, earlier, masses) = chain, tally
     for move in range(firsts[s], firsts[s + 1]):
         masses[targets[move]] = 0.0
     for move in range(firsts[s], firsts[s + 1]):
@@ -187,6 +166,15 @@ def _choose_moves(
         times = binomial(stream, arrivals[targets[move]], chances[move], earlier[move])
         made[move] += times
         arrivals[targets[move]] -= times
+
+
+@kernel
+def _choose_all_moves(stream: Stream, chain: Moves, tally: Tally, counts: Ints) -> None:
+    """The same for the steps from every state: counts (S + 1, S + 1)."""
+    for s in range(len(counts) - 1):
+        for t in range(len(counts)):
+            tally.arrivals[t] = counts[s, t]
+        _choose_moves(stream, chain, tally, s)
 
 
 @inner

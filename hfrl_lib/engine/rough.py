@@ -1,0 +1,29 @@
+"""A plan with no guarantee, for an agent whose own model the engine has refused."""
+
+import numpy as np
+
+from hfrl_lib._arrays import Floats
+from hfrl_lib.engine.backup import Model
+from hfrl_lib.engine.induction import Log, induct
+from hfrl_lib.engine.memory import unpack
+
+STRETCHES = 64  # no rule is held for more than one part in this many of the horizon
+
+
+def induct_roughly(model: Model, terminal: Floats, horizon: int) -> tuple[Floats, Log]:
+    """As `induct`, but each true backup's rule, rows and bonus are held with no proof."""
+    size, values, done, rules, ends = len(terminal), terminal, 0, [], []
+    while done < horizon:
+        after, log, memory = induct(model, values, 1, 1)
+        backup = unpack(memory)[2]
+        length = min(1 + done // 2, 1 + horizon // STRETCHES, horizon - done)
+        rows = backup.weights if model.slack.size else model.rows
+        affine = np.eye(size + 1)  # its n-th power ends in the column (I + M + … + Mⁿ⁻¹) d
+        affine[:size, :size] = rows[np.arange(size), backup.actions]
+        affine[:size, :size] += np.diag(1 - affine[:size, :size].sum(axis=1))
+        affine[:size, size] = after - values
+        values = np.minimum(values + np.linalg.matrix_power(affine, length)[:size, size], model.cap)
+        rules.append(log.rules[0])
+        ends.append(horizon - done)
+        done += length
+    return values, Log(np.array(rules[::-1]), np.array(ends[::-1]))

@@ -1,0 +1,59 @@
+"""What every planner shares: its result, its call to the engine, and what a refusal becomes."""
+
+import math
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hfrl_lib import _checks
+from hfrl_lib._arrays import Floats, Ints
+from hfrl_lib.engine.backup import Model
+from hfrl_lib.engine.induction import TooIrregularError, induct
+from hfrl_lib.engine.rough import induct_roughly
+from hfrl_lib.policy import Policy, from_arrays
+
+# While an agent plays, `run` keeps a list here. A model that cannot be planned in accurately then
+# gets a rough plan, and the list gets the reason: a run must outlive its agent's guesses.
+refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
+_UNUSED, _UNUSED_ROOM = np.zeros((0, 0)), np.zeros((0, 0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A greedy policy and the values V₁(s), (S,), that its planner expects of it."""
+
+    values: Floats
+    policy: Policy
+
+
+def ranked(preference: ArrayLike | None, shape: tuple[int, ...]) -> Ints:
+    """Each state's actions, the preferred one first: (S, A)."""
+    scores = np.zeros(shape) if preference is None else _checks.numeric(preference, "preference")
+    if scores.shape != shape:
+        raise ValueError(f"preference must have shape {shape}, not {scores.shape}")
+    return np.ascontiguousarray(scores.argsort(axis=1, kind="stable"))
+
+
+def plan(
+    rewards: Floats, rows: Floats, horizon: float, preference: ArrayLike | None = None, *,
+    slack: Floats = _UNUSED, room: Floats = _UNUSED_ROOM, spread: Floats | None = None,
+    cap: float = math.inf, clips_q: bool = False, terminal: Floats | None = None,
+) -> Plan:  # fmt: skip
+    """Plan back from the values `terminal`, in the engine's `Model` made of these checked parts."""
+    steps, unit = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON), 1.0
+    if terminal is None and cap == math.inf:  # lift tiny rewards clear of underflow, exactly
+        unit = 2.0 ** min(math.frexp(np.abs(rewards).max())[1], 0)
+        rewards = rewards / unit
+    spread, order = _UNUSED if spread is None else spread, ranked(preference, rewards.shape)
+    model = Model(rewards, rows, slack, room, spread, order, cap, clips_q)
+    terminal = np.zeros(len(rewards)) if terminal is None else terminal
+    try:
+        values, log, _ = induct(model, terminal, steps, _checks.MAX_ENTRIES // rewards.size)
+    except TooIrregularError as refusal:
+        if (reasons := refusals.get()) is None:
+            raise
+        reasons.append(str(refusal))
+        values, log = induct_roughly(model, terminal, steps)
+    return Plan(values * unit, from_arrays(*log))
