@@ -48,7 +48,10 @@ def value(P: ArrayLike, r: ArrayLike, policy: Policy | ArrayLike, steps: float) 
 def best_value(
     P: ArrayLike, r: ArrayLike, steps: float, preference: ArrayLike | None = None
 ) -> Plan:
-    """The largest W_d^π(r, P, ·) over all policies, and a policy that attains it."""
+    """The largest W_d^π(r, P, ·) over all policies, and a policy that attains it.
+
+    `preference` (S, A) breaks ties, as in `planning`.
+    """
     P = _checks.transitions(P)
     return plan(_checks.table(r, "r", P.shape[:2]), P, _steps(steps), preference)
 

@@ -2,8 +2,8 @@
 
 Ties change what an agent learns, so the rule is fixed. Planning runs backwards from the last step.
 Each state begins with its preferred action, and keeps its current one until another beats it by
-more than rounding. `preference` (S, A) scores the actions, lowest first; by default, and between
-equal scores, the lower-numbered action is preferred.
+more than a tie, which is at most 1e-12 of its value. `preference` (S, A) scores the actions, lowest
+first; by default, and between equal scores, the lower-numbered action is preferred.
 """
 
 import numpy as np

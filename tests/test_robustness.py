@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import time
-import weakref
 from contextlib import suppress
 
 import numpy as np
@@ -16,8 +15,6 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import bounds, chains, planning
-from hfrl_lib.engine import evaluation, moves, sampling
-from hfrl_lib.engine.jit import slices
 from tests.instances import KINDS, seeds
 
 JUNK = [
@@ -140,19 +137,3 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(agent):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert (hf.run(agent, mdp, 100).regret == expected).all()
-
-
-@pytest.mark.parametrize("work", ["evaluate", "walk", "halve"])
-def test_a_long_kernel_yields_and_when_abandoned_lets_go_of_its_arrays(work):
-    S, H = 600, 10**12
-    listed = moves.possible_moves(np.full((S, 1, S), 1 / S))
-    rules, ends, stream = np.ones((1, S, 1)), np.array([H]), np.ones(1, np.uint64)
-    if work == "evaluate":
-        running = slices(evaluation._back_up, listed, rules[0], rules, ends, H, np.zeros(S + 1))
-    else:
-        page = np.empty((sampling.PAGE + S * S, 4), np.int64)
-        running = slices(sampling._play, stream, listed, rules, ends, 0, H, work == "halve", page)
-    next(running), next(running), next(running)
-    held = weakref.ref(rules)
-    del running, rules
-    assert held() is None

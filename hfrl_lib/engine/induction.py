@@ -24,6 +24,7 @@ from hfrl_lib.engine.trends import Trends
 TOLERANCE = 1.5e-8
 TIE = 1e-12  # the same for a true backup. It is fixed, so TOLERANCE does not decide ties
 MAX_EFFORT = 20_000_000  # in backups. A longer horizon must be mostly jumped over
+MANY_SEGMENTS = 1000  # from here on, it is worth some accuracy to switch less
 
 
 class TooIrregularError(ValueError):
@@ -48,7 +49,7 @@ def induct(
     log = Log(np.zeros((8, *model.rewards.shape)), np.zeros(8, np.int64))
     progress = np.zeros(1, schedule.PROGRESS)
     while not advance(model, memory, log, progress, horizon, TOLERANCE):
-        if len(log.ends) == 1024 and model.slack.size == 0:
+        if len(log.ends) >= MANY_SEGMENTS and model.slack.size == 0 and model.cap == math.inf:
             _spare_rare_states(model, unpack(memory)[4], horizon)
         if horizon > MAX_EFFORT and progress["effort"][0] > MAX_EFFORT:
             raise TooIrregularError(
@@ -88,7 +89,7 @@ def advance(
     now["next_hold"] = max(now["next_hold"], now["patience"])
     while now["done"] < horizon and work < SLICE and now["logged"] < len(log.ends):
         mode, phase = now["mode"], now["phase"]
-        if mode == PROVING and phase == 0:
+        if mode == PROVING and phase == 0:  # get ready to prove a jump
             rows = schedule.rows_to_build(now, size, horizon)
             if rows > 0:
                 for row in range(now["built"], now["built"] + rows):
@@ -101,6 +102,7 @@ def advance(
         if phase == 0 and mode in (HOLDING, PROVING):
             copy_values(values, start)
 
+        # Make this turn's true backup.
         tie = TIE / math.sqrt((now["done"] + 1.0) * horizon)
         if model.slack.size > 0:
             moved = now["done"] == 0
@@ -116,6 +118,7 @@ def advance(
         now["effort"] += 1 if mode == STEPPING else LEAST_JUMP
         work += backup_cost if mode == STEPPING else 10 * backup_cost + 200 * size * size
 
+        # Put it to the mode's use.
         if mode == STEPPING:
             if backups.decide(model, values, backup, tie) or now["done"] == 0:
                 _write_rule(log, backup.actions, now, horizon)
@@ -145,7 +148,8 @@ def advance(
             backups.step(model, values, backup)
             continue
 
-        copy_values(start, values)  # the period was only a rehearsal
+        # The period is over. It was only a rehearsal: go back to its start, and jump if we may.
+        copy_values(start, values)
         passed = mode == CHECKING and proof.staleness(held, now["length"]) <= tolerance / 3
         if mode == CHECKING and not passed:
             now["length"], now["stale"] = now["length"] // 2, True

@@ -20,6 +20,7 @@ for measure in (
     lambda: speed.against_rlberry(arguments.uv),
     speed.against_quantecon,
     speed.growth,
+    speed.against_dense_numpy,
     speed.memory,
     speed.parallel_sweep,
     speed.interruption,

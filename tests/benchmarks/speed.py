@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from timeit import repeat
 
+import gymnasium
 import numpy as np
 from quantecon.markov import DiscreteDP, backward_induction
 
@@ -87,15 +88,38 @@ def against_quantecon():
 
 
 def growth():
-    def compare(work, base, other):
-        before, after = (seconds(hf.run, hf.HorizonFree(), *run) for run in (base, other))
-        return f"`HorizonFree` {work}", f"{before:.2f} s, then {after:.2f} s: {after / before:.1f}×"
+    def compare(work, base, other, agent=hf.HorizonFree):
+        before, after = (seconds(hf.run, agent(), *run) for run in (base, other))
+        figure = f"{before:.2f} s, then {after:.2f} s: {after / before:.1f}×"
+        return f"`{agent.__name__}` {work}", figure
 
     short, long = hf.envs.lock(10**3), hf.envs.lock(10**9)
     yield compare("on lock, K = 2,000: H = 10³, then 10⁹", (short, 2000), (long, 2000))
+    for task in (hf.envs.lock, hf.envs.river):
+        runs = (task(10**3), 2000), (task(10**9), 2000)
+        yield compare(f"on {task.__name__}, K = 2,000: H = 10³, then 10⁹", *runs, hf.MVP)
     yield compare("on lock, H = 10⁹: K = 2,000, then 20,000", (long, 2000), (long, 20_000))
     small, large = ((hf.envs.random(10**9, S), 200) for S in (6, 60))
     yield compare("on `envs.random`, H = 10⁹, K = 200: S = 6, then 60", small, large)
+
+
+def against_dense_numpy():
+    """Taxi, paying 1 on delivery: 500 states, of which each pair can reach one."""
+    taxi = hf.from_gymnasium(gymnasium.make("Taxi-v4"), 200)
+    mdp = hf.MDP(taxi.P, taxi.r > 0, 200, taxi.start)
+    P, r = mdp.P.reshape(-1, mdp.n_states), mdp.r
+
+    def dense_induction():
+        V = np.zeros(mdp.n_states)
+        for _ in range(mdp.horizon):
+            V = (r + (P @ V).reshape(r.shape)).max(axis=1)
+
+    for agent in (hf.UCBVI, hf.MVP):
+        dense, ours = seconds(dense_induction), seconds(hf.run, agent(), mdp, 200) / 200
+        yield (
+            f"An episode of `{agent.__name__}` on Taxi, H = 200",
+            f"{1000 * ours:.1f} ms; one dense induction {1000 * dense:.0f} ms: {ours / dense:.2f}×",
+        )
 
 
 def memory():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hfrl_lib.engine import evaluation, matrices, moves, sampling
+from hfrl_lib.engine import evaluation, halving, moves, sampling
 from hfrl_lib.engine.evaluation import NO_STOP, policy_values
 from tests.instances import seeds
 
@@ -39,7 +39,7 @@ def test_values_match_step_by_step_induction(seed, size, n_actions, longest, sto
 @pytest.mark.parametrize("seed", range(4))
 @np.errstate(over="ignore")
 def test_the_size_of_a_slice_changes_nothing(monkeypatch, seed, halve):
-    """Run as plain Python, and yielding at every chance, the kernels give the compiled results."""
+    """Run as plain Python, and pausing at every chance, the kernels give the compiled results."""
     P, r, rules, ends, stop = instance(seed, 5, 2, 10 ** (seed + 1))
 
     def results():
@@ -49,8 +49,8 @@ def test_the_size_of_a_slice_changes_nothing(monkeypatch, seed, halve):
         return log.tolist(), evaluation.values_over(listed, r, rules, ends, steps).tolist()
 
     compiled = results()
-    for module in (evaluation, matrices, sampling):
-        monkeypatch.setattr(module, "SLICE", 0)
+    for module in (evaluation, halving, sampling):
+        monkeypatch.setattr(module, "SLICE", 1)
     monkeypatch.setattr(evaluation, "_back_up", evaluation._back_up.__wrapped__)
     monkeypatch.setattr(sampling, "_play", sampling._play.__wrapped__)
     assert results() == compiled

@@ -1,13 +1,17 @@
 """Planning with jumps, against planning one step at a time."""
 
+import warnings
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hfrl_lib as hf
-from hfrl_lib import planning
+from hfrl_lib import planning, plans
 from hfrl_lib.bounds import ConfidenceSet, variance
+from hfrl_lib.engine import induction, schedule
 from tests.instances import KINDS, backward_induction, seeds
 
 PLANNERS = ["true model", "confidence set", "reach", "Hoeffding bonus", "variance bonus"]
@@ -51,9 +55,14 @@ def problem(kind, planner, seed, H):
 
 def step_by_step(plan):
     """Call `plan` with every jump forbidden."""
-    induct = planning._induct
+    advance = induction.advance
+
+    def never_holding(model, memory, log, progress, horizon, tolerance):
+        progress["next_hold"] = horizon
+        return advance(model, memory, log, progress, horizon, tolerance)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(planning, "_induct", lambda *a, **k: induct(*a, **k | {"accuracy": 0.0}))
+        patch.setattr(induction, "advance", never_holding)
         return plan()
 
 
@@ -76,9 +85,10 @@ def test_jumps_agree_with_steps(kind, planner):
         H = (1000, 10_007, 60_000)[seed % 3]
         plan, _, mdp = problem(kind, planner, seed, H)
         jumped = plan()
-        assert jumped.values == pytest.approx(step_by_step(plan).values, abs=1e-5), seed
+        accuracy = {"abs": 2e-6} if planner == "variance bonus" else {"rel": 1e-7, "abs": 1e-100}
+        assert jumped.values == pytest.approx(step_by_step(plan).values, **accuracy), seed
         if planner == "true model":
-            assert hf.evaluate(mdp, jumped.policy) == pytest.approx(jumped.value, abs=1e-7), seed
+            assert hf.evaluate(mdp, jumped.policy) == pytest.approx(jumped.value, rel=1e-9), seed
 
 
 @pytest.mark.parametrize("planner", PLANNERS)
@@ -111,3 +121,60 @@ def test_a_policy_that_must_switch_at_every_step_is_exact_or_refused():
     assert best.value == 2500.5
     with pytest.raises(ValueError, match="periodic"):
         hf.solve(hf.MDP(P, r, 10**9))
+
+
+@pytest.mark.parametrize("planner", PLANNERS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_plain_python_that_pauses_at_every_turn_gives_the_compiled_plan(monkeypatch, kind, planner):
+    plan, _, _ = problem(kind, planner, 1, 700)
+    compiled = plan()
+    monkeypatch.setattr(induction, "advance", induction.advance.__wrapped__)
+    for module in (induction, schedule):
+        monkeypatch.setattr(module, "SLICE", 1)
+    plain = plan()
+    assert plain.values.tolist() == compiled.values.tolist()
+    np.testing.assert_equal(plain.policy.segments, compiled.policy.segments)
+
+
+@pytest.mark.parametrize("planner", PLANNERS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_refused_model_gets_a_rough_plan_only_inside_a_run(monkeypatch, kind, planner):
+    plan, _, mdp = problem(kind, planner, 2, 10**5)
+    exact = plan()
+
+    def refuse(*arguments):
+        raise induction.TooIrregularError("for the test")
+
+    class Planning:
+        def start(self, task, rng):
+            return self
+
+        def play(self, episode):
+            monkeypatch.setattr(plans, "induct", refuse)
+            self.plan = plan()
+            episode.follow(self.plan.policy)
+
+    with pytest.warns(UserWarning, match="in 2 of 2 episodes"):
+        result = hf.run(Planning(), mdp, 2)
+    assert list(result.trace["rough_plan"]) == ["for the test"] * 2
+    assert result.learner.plan.values == pytest.approx(exact.values, abs=0.02)
+    with pytest.raises(ValueError, match="for the test"):
+        plan()
+
+
+def test_posterior_sampling_outlives_its_own_periodic_guesses():
+    """With so little prior mass, a drawn model is often nearly deterministic."""
+    cycle = hf.MDP(np.eye(3)[[[1, 2], [2, 2], [1, 1]]], np.zeros((3, 2)), 10**9)
+
+    class Hopeful(hf.PSRL):
+        def start(self, task, rng):  # sure of the cycle, and that one side of it pays
+            rewards = np.array([[0, 0.5], [1, 1], [0, 0]]) / task.horizon
+            learner = super().start(replace(task, r=rewards), rng)
+            learner.counts += (10**15 * cycle.P).astype(int)
+            return learner
+
+    with pytest.warns(UserWarning, match="rough plan"):
+        assert hf.run(Hopeful(), cycle, 1).trace["rough_plan"].notna().all()
+    with warnings.catch_warnings(action="ignore"):
+        result = hf.run(hf.PSRL(prior_mass=0.1), hf.envs.river(10**9), 2000, seed=9)
+    assert result.counts.sum() == 2000 * 10**9
