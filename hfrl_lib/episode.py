@@ -10,9 +10,9 @@ from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.evaluation import values_over
 from hfrl_lib.engine.moves import possible_moves, with_stops
+from hfrl_lib.engine.rough import rough_plans_allowed
 from hfrl_lib.engine.sampling import add_counts, sample_policy
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.plans import refusals
 from hfrl_lib.policy import Policy, arrays_of, fitted, fitted_exactly
 from hfrl_lib.record import Record
 
@@ -135,12 +135,8 @@ def play_episode(
     """
     episode = Episode(mdp, rng)
     first_state, episode._counts = episode.state, counts
-    reasons: list[str] = []
-    token = refusals.set(reasons)
-    try:
+    with rough_plans_allowed() as reasons:  # a run must outlive its agent's own guesses
         play(episode)
-    finally:
-        refusals.reset(token)
     if reasons:
         episode.note(rough_plan=reasons[0])
     if episode.remaining:

@@ -1,7 +1,6 @@
-"""What every planner shares: its result, its call to the engine, and what a refusal becomes."""
+"""What every planner shares: its result, its order of preference and its call to the engine."""
 
 import math
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +9,9 @@ from numpy.typing import ArrayLike
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.backup import Model
-from hfrl_lib.engine.induction import TooIrregularError, induct
-from hfrl_lib.engine.rough import induct_roughly
+from hfrl_lib.engine.rough import induct_or_guess
 from hfrl_lib.policy import Policy, from_arrays
 
-# While an agent plays, `run` keeps a list here. A model that cannot be planned in accurately then
-# gets a rough plan, and the list gets the reason: a run must outlive its agent's guesses.
-refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
 _UNUSED, _UNUSED_ROOM = np.zeros((0, 0)), np.zeros((0, 0, 0))
 
 
@@ -49,11 +44,5 @@ def plan(
     spread, order = _UNUSED if spread is None else spread, ranked(preference, rewards.shape)
     model = Model(rewards, rows, slack, room, spread, order, cap, clips_q)
     terminal = np.zeros(len(rewards)) if terminal is None else terminal
-    try:
-        values, log, _ = induct(model, terminal, steps, _checks.MAX_ENTRIES // rewards.size)
-    except TooIrregularError as refusal:
-        if (reasons := refusals.get()) is None:
-            raise
-        reasons.append(str(refusal))
-        values, log = induct_roughly(model, terminal, steps)
+    values, log = induct_or_guess(model, terminal, steps, _checks.MAX_ENTRIES // rewards.size)
     return Plan(values * unit, from_arrays(*log))

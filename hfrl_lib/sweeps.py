@@ -19,6 +19,7 @@ from hfrl_lib._parcel import Parcel, pack, unpack
 from hfrl_lib.agents.base import Agent
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
 from hfrl_lib.runs import require_runnable, run
+from hfrl_lib.solving import solve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -168,6 +169,7 @@ def _play_all(
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     left = dict.fromkeys(runs)
     if runs and effective_n_jobs(parallel.n_jobs) != 1:
+        solve(MDP([[[1]]], [[0]], 1))  # compile here, where the notice is seen, for all workers
         parcels = {name: pack(players[name]) for name in {job.agent for job in runs}}
         jobs = (delayed(_play_in_worker)(parcels[j.agent], j, mdps[j.horizon]) for j in runs)
         with warnings.catch_warnings(), closing(parallel(jobs)) as outcomes:

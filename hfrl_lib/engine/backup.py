@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.jit import inner
+from hfrl_lib.engine.jit import inlined, inner
 from hfrl_lib.engine.precise import ROUNDING, Values, add, gap, precise_gain
 
 NEGLIGIBLE = 1e-130  # a value smaller than this is treated as if it had this size
@@ -80,7 +80,7 @@ def cost(model: Model, backup: Backup) -> int:
     return int(8 * moves * model.rewards.shape[1] + 64)
 
 
-@inner
+@inlined
 def sort_states(values: Values, order: Ints, tie: float) -> bool:
     """Put the best state first, by insertion, and return whether any moved. Few ever do."""
     moved = False
@@ -126,7 +126,7 @@ def tilt(model: Model, values: Values, backup: Backup) -> None:
                 backup.weights[s, a, t] = model.rows[s, a, t] * (1.0 + lean)
 
 
-@inner
+@inlined
 def measure(model: Model, values: Values, backup: Backup, tie: float) -> None:
     """Fill in every pair's gain, with a rounding error too small to decide anything."""
     size, n_actions = model.rewards.shape
@@ -144,7 +144,7 @@ def measure(model: Model, values: Values, backup: Backup, tie: float) -> None:
             backup.gains[s, a], backup.blur[s, a] = gain, ROUNDING * terms
 
 
-@inner
+@inlined
 def decide(model: Model, values: Values, backup: Backup, tie: float) -> bool:
     """Keep each state's action unless another beats it by more than a tie. Did any change?"""
     size, n_actions = model.rewards.shape
@@ -163,7 +163,7 @@ def decide(model: Model, values: Values, backup: Backup, tie: float) -> bool:
     return switched
 
 
-@inner
+@inlined
 def step(model: Model, values: Values, backup: Backup) -> bool:
     """Add the chosen gains to V. Returns whether any value changed."""
     changed = False

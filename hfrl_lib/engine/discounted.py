@@ -11,7 +11,7 @@ from hfrl_lib.engine.jit import kernel
 from hfrl_lib.engine.precise import Values, precise_gain
 
 ROUNDING = 1e-14  # relative error allowed for in the values that two actions are compared by
-TOLERANCE = 1e-8  # the share of a value that may be lost, over a lifetime, to near-ties
+TOLERANCE = 1e-8  # the share of a value that may be lost to near-ties, in all S states together
 
 
 def rule_values(P: Floats, income: Floats, actions: Ints, lifetime: float) -> Floats:
@@ -27,7 +27,7 @@ def policy_iteration(P: Floats, r: Floats, actions: Ints, lifetime: float) -> tu
     values = rule_values(P, r, actions, lifetime)
     while _improve(P, r, values, actions, lifetime, is_close):
         values = rule_values(P, r, actions, lifetime)
-    if is_close[0] and ROUNDING * lifetime > TOLERANCE:
+    if is_close[0] and ROUNDING * lifetime * len(P) > TOLERANCE:
         finer_values, finer_actions = _settle_close_calls(P, r, actions, lifetime)
         if (finer_values > values * (1 + TOLERANCE)).any():  # or else they were true ties
             return finer_values, finer_actions
@@ -76,7 +76,7 @@ def _settle_close_calls(
         _gains(P, r, values, lifetime, gains)
         lead = gains.max(axis=1) - gains[states, actions]
         better = np.where(
-            lead * lifetime > TOLERANCE * values.rounded, gains.argmax(axis=1), actions
+            lead * lifetime * len(P) > TOLERANCE * values.rounded, gains.argmax(axis=1), actions
         )
         if better.tobytes() in seen:
             return values.rounded, actions

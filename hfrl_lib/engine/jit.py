@@ -1,8 +1,8 @@
 """How numba speeds the engine up. Without it, the same functions run as they are written.
 
-Compiled code cannot hear Ctrl-C, so a kernel returns after about `SLICE` of work. It
-takes arrays, numbers and named tuples of them, and should give back only numbers: numba runs Python
-code to convert anything else, and mishandles an interrupt that lands there.
+Compiled code cannot hear Ctrl-C, so a kernel returns after about `SLICE` of work. It takes arrays,
+numbers and named tuples of them, and should give back only numbers: numba runs Python code to
+convert anything else, and mishandles an interrupt that lands there.
 """
 
 import hashlib
@@ -39,7 +39,7 @@ def inner(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """As `inner`, for one that inner functions call: a real call makes them count references."""
+    """As `inner`, for a function so hot that handing it its arrays would cost more than it does."""
     _unregistered.append((function, True))
     return function
 

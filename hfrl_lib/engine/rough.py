@@ -1,16 +1,45 @@
 """A plan with no guarantee, for an agent whose own model the engine has refused."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 
 from hfrl_lib._arrays import Floats
 from hfrl_lib.engine.backup import Model
-from hfrl_lib.engine.induction import Log, induct
+from hfrl_lib.engine.induction import Log, TooIrregularError, induct
 from hfrl_lib.engine.memory import unpack
 
 STRETCHES = 64  # no rule is held for more than one part in this many of the horizon
+_refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
 
 
-def induct_roughly(model: Model, terminal: Floats, horizon: int) -> tuple[Floats, Log]:
+@contextmanager
+def rough_plans_allowed() -> Iterator[list[str]]:
+    """In here, a refusal becomes a rough plan, and the list that is given gets its reason."""
+    reasons: list[str] = []
+    token = _refusals.set(reasons)
+    try:
+        yield reasons
+    finally:
+        _refusals.reset(token)
+
+
+def induct_or_guess(
+    model: Model, terminal: Floats, horizon: int, max_segments: int
+) -> tuple[Floats, Log]:
+    """The values and policy of `induct`, or rough ones if it refuses and they are allowed."""
+    try:
+        return induct(model, terminal, horizon, max_segments)[:2]
+    except TooIrregularError as refusal:
+        if (reasons := _refusals.get()) is None:
+            raise
+        reasons.append(str(refusal))
+    return _induct_roughly(model, terminal, horizon)
+
+
+def _induct_roughly(model: Model, terminal: Floats, horizon: int) -> tuple[Floats, Log]:
     """As `induct`, but each true backup's rule, rows and bonus are held with no proof."""
     size, values, done, rules, ends = len(terminal), terminal, 0, [], []
     while done < horizon:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from hfrl_lib.mdp import MDP
 from hfrl_lib.plots._charts import spread_line
 from hfrl_lib.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, finish, looks, panels, plain
-from hfrl_lib.policy import Policy, fitted_exactly
+from hfrl_lib.policy import Policy, arrays_of, fitted_exactly
 from hfrl_lib.runs import Result
 
 COLUMNS = ["agent", "horizon", "seed", "episode", "cumulative_regret"]
@@ -74,8 +74,9 @@ def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings:
     policy = fitted_exactly(policy, mdp.n_states, mdp.n_actions, mdp.horizon)
     ax = ax or panels(1, min(1.1 + 0.25 * mdp.n_states, 6))[0]
     colours = np.array([to_rgb(PALETTE[a % len(PALETTE)]) for a in range(mdp.n_actions)])
-    edges = np.append(0, np.minimum(policy._ends, mdp.horizon)) / mdp.horizon
-    cells = (policy._rules @ colours).transpose(1, 0, 2).clip(0, 1)
+    rules, ends = arrays_of(policy)
+    edges = np.append(0, np.minimum(ends, mdp.horizon)) / mdp.horizon
+    cells = (rules @ colours).transpose(1, 0, 2).clip(0, 1)
     ax.pcolormesh(edges, np.arange(mdp.n_states + 1) - 0.5, cells)
     if mdp.n_states <= 24:
         ax.set_yticks(range(mdp.n_states), [plain(name) for name in mdp.state_names])

@@ -103,7 +103,9 @@ def test_a_value_a_hundred_million_times_smaller_than_its_neighbours_keeps_its_d
     P[-1, -1] = 1
     hurry_or_wait = np.stack([np.eye(31), P], axis=1)
     tail = sum(math.exp(-8) * 8**k / math.factorial(k) for k in range(30, 90))
-    assert chains.best_reach(hurry_or_wait, [30], H).values[0] == pytest.approx(tail, rel=1e3 / H)
+    assert chains.best_reach(hurry_or_wait, [30], H).values[0] == pytest.approx(
+        tail, rel=1e3 / H, abs=0
+    )
 
 
 @given(seeds, st.sampled_from(list(KINDS)), st.floats(-8, 0))
@@ -151,6 +153,18 @@ def test_discounted_optima_match_exact_enumeration(seed, lifetime):
     plan = chains.best_discounted_value(P, r, lifetime)
     played = exact_values(plan.policy.segments[0][1])
     np.testing.assert_allclose([plan.values, played], [best] * 2, rtol=ACCURACY)
+
+
+@pytest.mark.parametrize("lifetime", [10**6, 10**9, 10**12])
+def test_close_calls_in_many_states_do_not_add_up(lifetime):
+    """Each of 100 stages is two states that swap, and its second action leaves a shade sooner."""
+    leave, P = np.array([1, 1 + 9e-9]) / lifetime, np.zeros((201, 2, 201))
+    for s in range(200):
+        P[s, :, s ^ 1], P[s, :, s // 2 * 2 + 2] = 1 - leave, leave
+    P[200, :, 200] = 1
+    per_stage = leave[1] * (lifetime - 1) / (1 + leave[1] * (lifetime - 1))
+    best = chains.best_discounted_reach(P, 200, lifetime).values[0]
+    assert best == pytest.approx(per_stage**100, rel=ACCURACY, abs=0)
 
 
 @pytest.mark.parametrize("H", [10**4, 10**8, 10**10, 10**12])

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hfrl_lib as hf
-from hfrl_lib import planning, plans
+from hfrl_lib import planning
 from hfrl_lib.bounds import ConfidenceSet, variance
-from hfrl_lib.engine import induction, schedule
+from hfrl_lib.engine import induction, rough, schedule
 from tests.instances import KINDS, backward_induction, seeds
 
 PLANNERS = ["true model", "confidence set", "reach", "Hoeffding bonus", "variance bonus"]
@@ -142,15 +142,17 @@ def test_a_refused_model_gets_a_rough_plan_only_inside_a_run(monkeypatch, kind, 
     plan, _, mdp = problem(kind, planner, 2, 10**5)
     exact = plan()
 
-    def refuse(*arguments):
-        raise induction.TooIrregularError("for the test")
+    def refuse(model, terminal, horizon, max_segments):
+        if horizon > 1:
+            raise induction.TooIrregularError("for the test")
+        return induction.induct(model, terminal, horizon, max_segments)
 
     class Planning:
         def start(self, task, rng):
             return self
 
         def play(self, episode):
-            monkeypatch.setattr(plans, "induct", refuse)
+            monkeypatch.setattr(rough, "induct", refuse)
             self.plan = plan()
             episode.follow(self.plan.policy)
 
