@@ -39,7 +39,8 @@ def plan(
     """Plan back from the values `terminal`, in the engine's `Model` made of these checked parts."""
     steps, unit = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON), 1.0
     if terminal is None and cap == math.inf:  # lift tiny rewards clear of underflow, exactly
-        unit = 2.0 ** min(math.frexp(np.abs(rewards).max())[1], 0)
+        largest = abs(rewards.item(np.abs(rewards).argmax()))
+        unit = 2.0 ** min(math.frexp(largest)[1], 0)
         rewards = rewards / unit
     spread, order = _UNUSED if spread is None else spread, ranked(preference, rewards.shape)
     model = Model(rewards, rows, slack, room, spread, order, cap, clips_q)

@@ -29,9 +29,9 @@ class Record:
     @property
     def rewards(self) -> Floats:
         """The total reward observed at each pair, (S, A)."""
-        totals, cells = np.zeros(self.counts.shape[:2]), self._log[:, 2]
-        np.add.at(totals.ravel(), cells // len(totals), self._log[:, 3] * self._paid.flat[cells])
-        return totals
+        (S, A, _), cells = self.counts.shape, self._log[:, 2]
+        totals = np.bincount(cells // S, self._log[:, 3] * self._paid.flat[cells], S * A)
+        return totals.reshape(S, A).astype(float, copy=False)
 
     def first_visits(self, s: int, a: int, n: int) -> tuple[Ints, float]:
         """Where the first n visits to (s, a) led, as counts (S,), and their total reward.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hfrl_lib._arrays import Bools, Floats, Ints
 from hfrl_lib.engine.jit import SLICE, inner, kernel
 from hfrl_lib.engine.matrices import fill_matrix, square_row
-from hfrl_lib.engine.moves import Moves, apply_rule, blank_chain, possible_moves, with_stops
+from hfrl_lib.engine.moves import Moves, apply_rule, chain_of, possible_moves, with_stops
 
 NO_STOP = np.zeros((0, 0, 0), bool)
 PROGRESS = np.dtype(
@@ -35,23 +35,21 @@ def policy_values(
 
 def values_over(moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int) -> Floats:
     """As `policy_values`, for a caller that has listed the MDP's moves already."""
-    size, progress = len(r), np.zeros(1, PROGRESS)
-    chain, powers = blank_chain(moves, size), np.empty((2, size + 1, size + 1))
-    values, income, spare = np.zeros(size + 1), np.zeros(size + 1), np.empty(size)
-    while not _back_up(
-        moves, r, rules, ends, steps, chain, powers, income, values, spare, progress
-    ):
+    size, progress = len(r) + 1, np.zeros(1, PROGRESS)
+    values, income, powers = np.zeros(size), np.zeros(size), np.empty((2, size, size))
+    while steps and not _back_up(moves, r, rules, ends, steps, powers, income, values, progress):
         pass
     return values[:-1]
 
 
 @kernel
 def _back_up(
-    moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int, chain: Moves, powers: Floats,
-    income: Floats, values: Floats, spare: Floats, progress: NDArray[Any],
+    moves: Moves, r: Floats, rules: Floats, ends: Ints, steps: int, powers: Floats, income: Floats,
+    values: Floats, progress: NDArray[Any],
 ) -> bool:  # fmt: skip
     """Take `values` (S + 1,) on back through the segments. Returns whether all are done."""
     now, (size, n_actions), work = progress[0], r.shape, 0
+    chain, spare = chain_of(moves, rules[-max(now["segments"], 1)]), np.empty(size)
     while work < SLICE:
         power = now["squarings"] % 2  # the two matrices of `powers` take turns
         if now["left"] <= 0:

@@ -6,17 +6,19 @@ from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
 from hfrl_lib.engine.jit import SLICE, inner, kernel
 from hfrl_lib.engine.matrices import fill_matrix, square_row
-from hfrl_lib.engine.moves import Moves
+from hfrl_lib.engine.moves import Moves, chain_of
 
 
-def chain_counts(stream: Stream, chain: Moves, state: int, steps: int) -> tuple[Ints, int]:
+def chain_counts(
+    stream: Stream, moves: Moves, rule: Floats, state: int, steps: int
+) -> tuple[Ints, int]:
     """The transition counts (S + 1, S + 1) and the last state of `steps` steps from `state`."""
-    size, levels = len(chain.firsts), steps.bit_length()
+    size, levels = len(rule) + 1, steps.bit_length()
     powers = np.empty((levels, size, size))  # the chain over 1, 2, 4, … steps
     blocks = np.zeros((2, size, size), np.int64)  # stretches of path, by where they start and end
     rows, at_once = levels * size, 1 + SLICE // (50 * size * size)
     for first in range(0, rows, at_once):
-        _fill_powers(chain, powers, first, min(first + at_once, rows))
+        _fill_powers(moves, rule, powers, first, min(first + at_once, rows))
     for first in range(0, rows, at_once):
         last = min(first + at_once, rows)
         state = _halve(stream, powers, blocks, np.empty(size), state, steps, first, last)
@@ -24,11 +26,11 @@ def chain_counts(stream: Stream, chain: Moves, state: int, steps: int) -> tuple[
 
 
 @kernel
-def _fill_powers(chain: Moves, powers: Floats, first: int, last: int) -> None:
+def _fill_powers(moves: Moves, rule: Floats, powers: Floats, first: int, last: int) -> None:
     """Fill the rows from `first` up to `last`, counted through all the levels."""
     size = powers.shape[1]
     if first == 0:
-        fill_matrix(chain, powers[0])
+        fill_matrix(chain_of(moves, rule), powers[0])
     for row in range(max(first, size), last):
         square_row(powers, row // size - 1, row // size, row % size)
 

@@ -46,7 +46,7 @@ def induct(
     Returns the first step's values (S,), the policy, and the memory as the last backup left it.
     """
     memory = new_memory(model, terminal, horizon.bit_length() + 1 if horizon > SHORT else 0)
-    log = Log(np.zeros((8, *model.rewards.shape)), np.zeros(8, np.int64))
+    log = Log(np.zeros((16, *model.rewards.shape)), np.zeros(16, np.int64))
     progress = np.zeros(1, schedule.PROGRESS)
     while not advance(model, memory, log, progress, horizon, TOLERANCE):
         if len(log.ends) >= MANY_SEGMENTS and model.slack.size == 0 and model.cap == math.inf:

@@ -31,10 +31,14 @@ def with_stops(moves: Moves, stop: Bools) -> Moves:
     return moves._replace(targets=np.where(stops, np.int32(len(stop)), moves.targets))
 
 
-def blank_chain(moves: Moves, size: int) -> Moves:
-    """Room for the chain of any rule, on `size` states."""
-    cells, targets = np.empty_like(moves.cells), np.empty_like(moves.cells)
-    return Moves(np.zeros(size + 1, np.int64), cells, targets, np.empty(len(cells)))
+@inner
+def chain_of(moves: Moves, rule: Floats) -> Moves:
+    """The chain of `rule` (S, A), with room for that of any other."""
+    n = len(moves.cells)
+    firsts = np.zeros(len(rule) + 1, np.int64)
+    chain = Moves(firsts, np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n))
+    apply_rule(moves, rule, chain)
+    return chain
 
 
 @inner

@@ -19,7 +19,7 @@ from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
 from hfrl_lib.engine.halving import chain_counts
 from hfrl_lib.engine.jit import SLICE, inner, kernel
-from hfrl_lib.engine.moves import Moves, apply_rule, blank_chain
+from hfrl_lib.engine.moves import Moves, apply_rule, chain_of
 
 BATCH = 64  # draws walked before judging, each time, whether halving would be cheaper
 PATIENCE = 8  # steps in one state before the rest of the wait is skipped
@@ -54,31 +54,25 @@ def sample_policy(
 
     Returns the log (rows, 4), the last state, the steps taken and whether it stopped.
     """
-    size, n = rules.shape[1], len(moves.cells)
-    stream, chain = rng.random(1).view(np.uint64), blank_chain(moves, size)
-    tally = Tally(np.zeros(n, int), np.zeros(size + 1, int), np.empty(n), np.empty(size + 1))
-    page, progress = np.empty((PAGE + n, 4), np.int64), np.zeros(1, PROGRESS)
-    now, pages, status = progress[0], [], PAUSED
-    now["state"] = state
+    size, stream = rules.shape[1], rng.random(1).view(np.uint64)
+    if steps == 0:
+        return np.empty((0, 4), np.int64), state, 0, False
+    made, page = np.zeros(len(moves.cells), int), np.empty((PAGE + len(moves.cells), 4), int)
+    progress, pages, status = np.array([(state, 0, 0, 0, 0, 0)], PROGRESS), [], PAUSED
     while status != FINISHED:
-        status = _play(
-            stream, moves, rules, ends, steps, always_halve, chain, tally, page, progress
-        )
+        status = _play(stream, moves, rules, ends, steps, always_halve, made, page, progress)
+        state, taken, left, segments, batches, rows = progress.item()
         if status == HALVE:
-            counts, now["state"] = chain_counts(stream, chain, int(now["state"]), int(now["left"]))
-            _choose_all_moves(stream, chain, tally, counts)
-            now["taken"] += now["left"] - counts[size, size]  # steps after a stop do not count
-            now["left"] = 0
+            counts, state = chain_counts(stream, moves, rules[segments - 1], state, left)
+            _choose_all_moves(stream, moves, rules[segments - 1], made, counts)
+            taken += left - counts.item(size, size)  # steps after a stop do not count
+            progress[0] = state, taken, 0, segments, batches, rows
         else:
-            pages.append(page[: now["rows"]].copy())
-            now["rows"] = 0
+            pages.append(page[:rows].copy())
+        if status == PAUSED:
+            progress["rows"] = 0
     log = pages[0] if len(pages) == 1 else np.concatenate(pages)
-    return (
-        log,
-        log.item(-1, 1) if len(log) else state,
-        int(now["taken"]),
-        bool(now["state"] == size),
-    )
+    return log, log.item(-1, 1), taken, state == size
 
 
 @kernel
@@ -91,10 +85,11 @@ def add_counts(log: Ints, counts: Ints) -> None:
 @kernel
 def _play(
     stream: Stream, moves: Moves, rules: Floats, ends: Ints, steps: int, always_halve: bool,
-    chain: Moves, tally: Tally, page: Ints, progress: NDArray[Any],
+    made: Ints, page: Ints, progress: NDArray[Any],
 ) -> int:  # fmt: skip
     """Walk on through the segments, until one is better halved or it is time to pause."""
     now, size, work = progress[0], rules.shape[1], 0.0
+    chain, tally = chain_of(moves, rules[max(now["segments"] - 1, 0)]), _tally_for(made, size)
     while work < SLICE and now["rows"] < PAGE:
         if now["left"] == 0 or now["state"] == size:
             now["rows"] = _close_piece(
@@ -120,6 +115,11 @@ def _play(
         now["state"], now["left"], now["batches"] = state, left, now["batches"] + 1
         work += 4.0 * batch_cost
     return PAUSED
+
+
+@inner
+def _tally_for(made: Ints, size: int) -> Tally:
+    return Tally(made, np.zeros(size + 1, np.int64), np.empty(len(made)), np.empty(size + 1))
 
 
 @inner
@@ -169,9 +169,10 @@ def _choose_moves(stream: Stream, chain: Moves, tally: Tally, s: int) -> None:
 
 
 @kernel
-def _choose_all_moves(stream: Stream, chain: Moves, tally: Tally, counts: Ints) -> None:
+def _choose_all_moves(stream: Stream, moves: Moves, rule: Floats, made: Ints, counts: Ints) -> None:
     """The same for the steps from every state: counts (S + 1, S + 1)."""
-    for s in range(len(counts) - 1):
+    chain, tally = chain_of(moves, rule), _tally_for(made, len(rule))
+    for s in range(len(rule)):
         for t in range(len(counts)):
             tally.arrivals[t] = counts[s, t]
         _choose_moves(stream, chain, tally, s)
