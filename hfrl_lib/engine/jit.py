@@ -79,7 +79,7 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callab
 
     class Notice(event.Listener):
         def on_start(self, event: object) -> None:
-            _say_once("compiling the engine on first use, which takes up to 20 seconds")
+            _say_once("compiling the engine on first use, which can take half a minute")
 
         def on_end(self, event: object) -> None: ...
 
