@@ -37,7 +37,6 @@ class MDP:
         self._P = _checks.transitions(P)
         self._rewards, self._r = _rewards(r, self._P)
         self._start = _start(start, self.n_states)
-        self._sure_start = int(self._start.argmax()) if np.count_nonzero(self._start) == 1 else None
         names = range(self.n_states) if state_names is None else state_names
         self._state_names = tuple(map(str, names))
         if len(self._state_names) != self.n_states:
