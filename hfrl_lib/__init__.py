@@ -10,16 +10,19 @@ from hfrl_lib.agents.base import Task
 from hfrl_lib.agents.horizon_free import HorizonFree
 from hfrl_lib.agents.mvp import MVP
 from hfrl_lib.agents.psrl import PSRL
+from hfrl_lib.agents.q_learning import QLearning
 from hfrl_lib.agents.rmis import RMIS
 from hfrl_lib.agents.ucbvi import UCBVI
 from hfrl_lib.agents.uniform import Uniform
 from hfrl_lib.episode import Episode, simulate
-from hfrl_lib.gym import from_gymnasium
-from hfrl_lib.mdp import MDP, max_total_reward
+from hfrl_lib.gym import from_gymnasium, to_gymnasium
+from hfrl_lib.mdp import MDP, max_total_reward, rescaled
 from hfrl_lib.policy import Policy
 from hfrl_lib.runs import Result, run
 from hfrl_lib.solving import evaluate, solve
 from hfrl_lib.sweeps import sweep
+
+__version__ = "0.2.0"
 
 __all__ = [
     "MDP",
@@ -30,6 +33,7 @@ __all__ = [
     "Episode",
     "HorizonFree",
     "Policy",
+    "QLearning",
     "Result",
     "Task",
     "Uniform",
@@ -40,8 +44,10 @@ __all__ = [
     "from_gymnasium",
     "max_total_reward",
     "planning",
+    "rescaled",
     "run",
     "simulate",
     "solve",
     "sweep",
+    "to_gymnasium",
 ]

@@ -16,6 +16,11 @@ MAX_HORIZON = 10**12  # beyond it, fast-mixing chains lose accuracy in double pr
 MAX_EPISODES = 10**7
 MAX_STEPS = 2**63 - 1  # K·H, so that counts fit in 64 bits
 
+FORBIDDEN = (
+    "To forbid action a in state s, make it a copy of an allowed action b: "
+    "P[s, a] = P[s, b] and r[s, a] = r[s, b]"
+)
+
 
 def whole(value: object, name: str, least: int = 0, most: float = math.inf) -> int:
     """`value` as an int. Floats such as 1e6, or an entry of `np.logspace`, are whole numbers."""
@@ -43,6 +48,12 @@ def real(value: object, name: str, least: float = 0.0, most: float = 1e100) -> f
     if not least <= float(value) <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
     return float(value)
+
+
+def flag(value: object, name: str) -> None:
+    """Refuse anything but True or False: the text "False" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
 def failure_probability(delta: object) -> float:
@@ -74,6 +85,8 @@ def sizes(n_states: object, n_actions: object) -> tuple[int, int]:
 
 def numeric(value: ArrayLike, name: str) -> NDArray[Any]:
     """`value` as an array of numbers, not yet copied, so that its size can be checked first."""
+    if type(value) is not np.ndarray or value.dtype == object:
+        _require_dense(value, name)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -83,6 +96,24 @@ def numeric(value: ArrayLike, name: str) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be an array or nested list of real numbers")
     return array
+
+
+def _require_dense(value: Any, name: str) -> None:
+    """Refuse what NumPy would misread: a sparse array, several of them, or a masked array."""
+    several = isinstance(value, list | tuple | np.ndarray) and getattr(value, "ndim", 1) > 0
+    if several and any(hasattr(part, "todense") for part in value):
+        raise TypeError(
+            f"{name} holds sparse matrices, and must be one dense array. With a matrix (S, S) for "
+            f"each action, pass np.stack([m.toarray() for m in {name}], axis=1). With a matrix "
+            "(A, S) for each state, use axis=0"
+        )
+    if hasattr(value, "todense"):
+        raise TypeError(
+            f"{name} is sparse, and must be a dense array: pass np.asarray({name}.todense()). "
+            "If it has a row for each pair (s, a), also reshape it to (S, A, S)"
+        )
+    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+        raise ValueError(f"{name} has masked entries: fill them in. {FORBIDDEN}")
 
 
 def place(name: str, wrong: Bools) -> tuple[str, tuple[int, ...]]:
@@ -98,7 +129,10 @@ def finite(array: NDArray[Any], name: str, least: float = -1e100) -> Floats:
     if copy.size and not least <= copy.item(copy.argmin()) <= copy.item(copy.argmax()) <= 1e100:
         where, index = place(name, ~((copy >= least) & (copy <= 1e100)))
         kind = "finite and not negative" if least == 0 else "finite"
-        raise ValueError(f"{where} is {copy[index]}: entries must be {kind} (up to 1e100 in size)")
+        remedy = f". {FORBIDDEN}" if name in ("P", "r") and not math.isfinite(copy[index]) else ""
+        raise ValueError(
+            f"{where} is {copy[index]}: entries must be {kind} (up to 1e100 in size){remedy}"
+        )
     return copy
 
 
@@ -115,6 +149,7 @@ def distributions(array: NDArray[Any], name: str) -> Floats:
     if wrong.any():
         where, index = place(name, wrong)
         remedy = "divide it by its sum" if totals[index] else "give a final state a self-loop"
+        remedy += f". {FORBIDDEN}" if name == "P" and not totals[index] else ""
         raise ValueError(f"{where} sums to {totals[index]:.9g}, not 1: {remedy}")
     rows /= totals[..., None]
     return rows

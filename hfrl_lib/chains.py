@@ -182,7 +182,7 @@ def _target(P: Floats, target: object) -> tuple[Bools, Bools]:
 
 def _value(P: Floats, r: Floats, policy: Policy | ArrayLike, steps: float, stop: Bools) -> Floats:
     steps = _steps(steps)
-    policy = fitted_exactly(policy, len(P), P.shape[1], steps)
+    policy = fitted_exactly(policy, P, r, steps)
     return policy_values(P, r, *arrays_of(policy), steps, stop)
 
 

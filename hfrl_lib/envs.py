@@ -1,4 +1,4 @@
-"""Small MDPs that each test one idea.
+"""Small MDPs that each test one idea, and two of the field's standard tasks.
 
 The first seven have two actions and start in state 0. Their rates are of order 1/H, so that they
 stay equally hard as H grows, and they need H ≥ 10. The goal G pays once and moves to the sink Z.
@@ -13,7 +13,10 @@ from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats
 from hfrl_lib.mdp import MDP
 
-__all__ = ["bandit", "deadline", "door", "fork", "lock", "race", "random", "river", "snooze"]
+__all__ = [
+    "bandit", "deadline", "deep_sea", "door", "fork", "lock", "race", "random", "river",
+    "river_swim", "snooze",
+]  # fmt: skip
 
 _G, _Z = -2, -1  # the last two states
 _Moves = Mapping[tuple[int, int], Mapping[int, float]]  # (s, a) → s′ → probability
@@ -116,6 +119,41 @@ def random(horizon: float, n_states: int = 5, n_actions: int = 2, seed: int = 0)
     rates = rng.uniform(1, 8, (S, A, 1)) / H
     P = rates * rng.dirichlet(np.full(S, 0.5), (S, A)) + (1 - rates) * np.eye(S)[:, None, :]
     return MDP(P, rng.random((S, A)) ** 3 / H, H)
+
+
+def river_swim(horizon: float) -> MDP:
+    """RiverSwim, with the six states and the numbers that are usual after Osband et al. (2013).
+
+    Action 0 goes left, and action 1 struggles right against the current. Unlike `river`'s, these
+    probabilities do not depend on H. The usual rewards, 0.005 and 1, are divided by H.
+    """
+    H = _checks.whole(horizon, "horizon", 1, _checks.MAX_HORIZON)
+    moves = {(s, 0): {s - 1: 1.0} for s in range(1, 6)}
+    moves |= {(s, 1): {s - 1: 0.05, s + 1: 0.35} for s in range(1, 5)}
+    moves |= {(0, 1): {1: 0.6}, (5, 1): {4: 0.4}}
+    r = np.zeros((6, 2))
+    r[0, 0], r[5, 1] = 0.005 / H, 1 / H
+    return MDP(_table(moves, 6), r, H)
+
+
+def deep_sea(size: int, seed: int = 0) -> MDP:
+    """DeepSea, as in bsuite: sink through `size` rows, and find treasure by always going right.
+
+    H = `size`. The states are the cells that can be reached, row by row, and then the sink Z. In
+    each cell, `seed` decides which action goes right. The usual cost of 0.01/H for going right
+    becomes a reward for going left, which adds 0.01 to every policy's value. The treasure pays 1.
+    """
+    H = _checks.whole(size, "size", 1, 62)  # a larger one has too many states
+    cells = [(row, column) for row in range(H) for column in range(row + 1)]
+    number, rng = {cell: s for s, cell in enumerate(cells)}, _checks.generator(seed)
+    moves, r = {}, np.zeros((len(cells) + 1, 2))
+    for s, (row, column) in enumerate(cells):
+        left, right = rng.permutation(2).tolist()
+        moves[s, left] = {number.get((row + 1, max(column - 1, 0)), _Z): 1.0}
+        moves[s, right] = {number.get((row + 1, column + 1), _Z): 1.0}
+        r[s, left], r[s, right] = 0.01 / H, float(column == H - 1)
+    names = [*(f"{row},{column}" for row, column in cells), "Z"]
+    return MDP(_table(moves, len(names)), r, H, state_names=names)
 
 
 def _horizon(horizon: float) -> int:

@@ -10,7 +10,7 @@ from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.engine.evaluation import values_over
 from hfrl_lib.engine.moves import possible_moves, with_stops
-from hfrl_lib.engine.rough import rough_plans_allowed
+from hfrl_lib.engine.rough import allowing_rough_plans
 from hfrl_lib.engine.sampling import add_counts, sample_policy
 from hfrl_lib.mdp import MDP, require_mdp
 from hfrl_lib.policy import Policy, arrays_of, fitted, fitted_exactly
@@ -72,7 +72,7 @@ class Episode:
         world, start, (S, A) = self._world, self._state, self._world.r.shape
         steps = self._remaining if steps is None else _checks.whole(steps, "steps")
         self._require(steps)
-        policy = fitted(policy, S, A, steps)
+        policy = fitted(policy, world.P, world.r, steps)
         (rules, ends), moves, arrived = arrays_of(policy), world.moves, False
         if until is None:
             values = _expected_rewards(world, policy, steps)
@@ -135,9 +135,8 @@ def play_episode(
     """
     episode = Episode(mdp, rng)
     first_state, episode._counts = episode.state, counts
-    with rough_plans_allowed() as reasons:  # a run must outlive its agent's own guesses
-        play(episode)
-    if reasons:
+    # A run must outlive its agent's own guesses.
+    if reasons := allowing_rough_plans(lambda: play(episode)):
         episode.note(rough_plan=reasons[0])
     if episode.remaining:
         raise ValueError(
@@ -150,4 +149,4 @@ def play_episode(
 def simulate(mdp: MDP, policy: Policy | ArrayLike, seed: int | np.random.Generator = 0) -> Ints:
     """Play one episode, and return how often it made each transition: (S, A, S)."""
     episode = Episode(mdp, seed)
-    return episode.follow(fitted_exactly(policy, mdp.n_states, mdp.n_actions, mdp.horizon)).counts
+    return episode.follow(fitted_exactly(policy, mdp.P, mdp.r, mdp.horizon)).counts

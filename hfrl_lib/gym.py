@@ -1,14 +1,18 @@
-"""Read a Gymnasium environment's transition table. Gymnasium itself is never imported."""
+"""To and from Gymnasium's tabular environments. Reading one does not import Gymnasium."""
 
+import warnings
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
-from hfrl_lib.mdp import MDP
+from hfrl_lib.mdp import MDP, require_mdp
 
 _Outcome = tuple[int, int, float, int, float, bool]  # s, a, probability, s′, reward, terminated
+# Where the wrappers live that only limit, check, record or draw an episode.
+_HARMLESS = ("gymnasium.core", "gymnasium.wrappers.common", "gymnasium.wrappers.rendering")
 
 
 def from_gymnasium(env: Any, horizon: float, start: ArrayLike | None = None) -> MDP:
@@ -17,13 +21,15 @@ def from_gymnasium(env: Any, horizon: float, start: ArrayLike | None = None) -> 
     Repeated next states add up, and where their rewards differ, the triple pays their mean,
     weighted by probability. A terminating transition leads to an absorbing, reward-free copy of its
     target, numbered after the environment's own states, unless the target is already such a state.
-    Wrappers are ignored: `horizon` replaces any time limit, and the rewards are the table's.
+
+    Of nested wrappers, the outermost that has a table is read. `horizon` replaces any time limit.
+    A wrapper outside the table that changes `step` is ignored, with a warning.
 
     `start` is a state of the environment, or a distribution over them. By default it is the
     environment's `initial_state_distrib`.
     """
-    core = getattr(env, "unwrapped", env)
-    outcomes, n_states, n_actions = _read_table(core)
+    layers = _layers(env)
+    outcomes, n_states, n_actions = _read_table(_find_table(layers))
     lively = {s for s, _, _, t, reward, _ in outcomes if t != s or reward != 0}
     endings = sorted({t for *_, t, _, terminated in outcomes if terminated and t in lively})
     copies = {t: n_states + i for i, t in enumerate(endings)}
@@ -38,34 +44,77 @@ def from_gymnasium(env: Any, horizon: float, start: ArrayLike | None = None) -> 
         P[copy, :, copy] = 1.0
     r = np.divide(earned, P, out=earned, where=P > 0)
 
-    start = getattr(core, "initial_state_distrib", None) if start is None else start
+    start = _outermost(layers, "initial_state_distrib") if start is None else start
     if start is None:
         raise ValueError("env has no initial_state_distrib: pass start=, a state or a distribution")
     if np.shape(start) == (n_states,):
         start = np.pad(start, (0, len(copies)))
-    names = [*map(str, range(n_states)), *(f"{t} (end)" for t in endings)]
+    own_names = _outermost(layers, "_hfrl_state_names") or ()  # if `to_gymnasium` made it
+    names = list(own_names if len(own_names) == n_states else map(str, range(n_states)))
+    names += [f"{names[t]} (end)" for t in endings]
     return MDP(P, r, horizon, start, state_names=names)
 
 
-def _read_table(core: Any) -> tuple[list[_Outcome], int, int]:
-    """The outcomes that can happen, S and A."""
-    if not hasattr(core, "P"):
+def to_gymnasium(mdp: MDP) -> Any:
+    """`mdp` as a Gymnasium environment, with a table `P` and an `initial_state_distrib`.
+
+    An episode terminates on entering an absorbing state that pays nothing, and is otherwise
+    truncated after H steps. With H = 1 it always terminates.
+    `from_gymnasium(env, mdp.horizon)` gives the MDP back. This needs the `gym` extra.
+    """
+    require_mdp(mdp)
+    from hfrl_lib._tabular_env import TabularEnv
+
+    return TabularEnv(mdp)
+
+
+def _layers(env: Any) -> list[Any]:
+    """The wrappers, outermost first, and then the environment itself."""
+    core, layers = getattr(env, "unwrapped", env), [env]
+    while layers[-1] is not core and layers[-1] is not getattr(layers[-1], "unwrapped", None):
+        layers.append(getattr(layers[-1], "env", core))
+    return layers
+
+
+def _outermost(layers: list[Any], name: str) -> Any:
+    return next((getattr(layer, name) for layer in layers if hasattr(layer, name)), None)
+
+
+def _find_table(layers: list[Any]) -> Any:
+    """The outermost `P`."""
+    table = _outermost(layers, "P")
+    if table is None:
         raise TypeError(
-            f"env ({type(core).__name__}) has no transition table `P`. Pass a tabular environment, "
-            "such as gymnasium.make('FrozenLake-v1'), or build an MDP from arrays"
+            f"env ({type(layers[-1]).__name__}) has no transition table `P`. Pass a tabular "
+            "environment, such as gymnasium.make('FrozenLake-v1'), or build an MDP from arrays"
         )
-    if getattr(core, "fickle_passenger", False):
+    if _outermost(layers, "fickle_passenger"):
         raise ValueError(
             "env moves outside its table: a fickle passenger changes destination in step(). "
             "Make it with fickle_passenger=False"
         )
-    n_states, _ = _checks.sizes(len(core.P), 1)
+    for wrapper in takewhile(lambda layer: not hasattr(layer, "P"), layers):
+        hooks = ("step", "reward", "action", "observation")
+        methods = [getattr(type(wrapper), hook) for hook in hooks if hasattr(type(wrapper), hook)]
+        if any(getattr(method, "__module__", None) not in _HARMLESS for method in methods):
+            warnings.warn(
+                f"the wrapper {type(wrapper).__name__} has no table `P`, so whatever it does to "
+                "rewards, actions or states is not in the MDP. Give it a table of its own, or pass "
+                "env.unwrapped to leave it out",
+                stacklevel=3,
+            )
+    return table
+
+
+def _read_table(table: Any) -> tuple[list[_Outcome], int, int]:
+    """The outcomes that can happen, S and A."""
+    n_states, _ = _checks.sizes(len(table), 1)
     try:
-        n_actions = max(len(core.P[s]) for s in range(n_states))
+        n_actions = max(len(table[s]) for s in range(n_states))
         listed = [
             (s, a, float(probability), t, float(reward), bool(terminated))
             for s, a in np.ndindex(n_states, n_actions)
-            for probability, t, reward, terminated in core.P[s][a]
+            for probability, t, reward, terminated in table[s][a]
         ]
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks, _display
-from hfrl_lib._arrays import Floats
+from hfrl_lib._arrays import Bools, Floats
 
 TOTAL_ROUNDING = 1e-6  # H rewards of float32(1/H) can add up to a little over 1
 
@@ -140,16 +140,16 @@ def require_mdp(mdp: object) -> MDP:
 
 
 def max_total_reward(mdp: MDP) -> float:
-    """The most that any path of positive probability earns: Assumption 1 asks for at most 1.
+    """The most that any path of positive probability earns: Assumption 1 asks for at most 1."""
+    return _max_total(require_mdp(mdp).P > 0, mdp.transition_rewards, mdp.horizon, mdp.start)
 
-    This is a power of a matrix in max-plus algebra, where max takes the place of + and + of ×.
-    """
-    mdp = require_mdp(mdp)
-    best_step = np.where(mdp.P > 0, mdp.transition_rewards, -np.inf).max(axis=1)  # (S, S)
-    totals = np.zeros(mdp.n_states)  # the best total from each state, over the steps so far
-    steps = mdp.horizon
+
+def _max_total(possible: Bools, paid: Floats, steps: int, start: Floats) -> float:
+    """A power of a matrix in max-plus algebra, where max takes the place of + and + of ×."""
+    best_step = np.where(possible, paid, -np.inf).max(axis=1)  # (S, S)
+    totals = np.zeros(len(start))  # the best total from each state, over the steps so far
     while steps:
-        for _ in range(min(steps, mdp.n_states + (steps - mdp.n_states) % 2)):
+        for _ in range(min(steps, len(start) + (steps - len(start)) % 2)):
             before, totals = totals, (best_step + totals).max(axis=1)
             steps -= 1
             if np.array_equal(before, totals):  # more steps would change nothing
@@ -158,22 +158,31 @@ def max_total_reward(mdp: MDP) -> float:
         if steps:  # an even number is left: take two at a time
             best_step = np.array([(row[:, None] + best_step).max(axis=0) for row in best_step])
             steps //= 2
-    return float(totals[mdp.start > 0].max())
+    return float(totals[start > 0].max())
+
+
+def rescaled(mdp: MDP) -> MDP:
+    """`mdp` with rewards that `run` accepts: none negative, and a total of at most 1.
+
+    If the least reward is −c < 0, then c is added to all of them, an end state's included. Every
+    episode has H steps, so that adds cH to every policy's value. They are then divided by the most
+    that a path earns. Neither step changes which policies are optimal.
+    """
+    possible = require_mdp(mdp).P > 0
+    least = min(mdp.transition_rewards[possible].min(), 0.0)
+    shifted = np.where(possible, mdp.transition_rewards - least, 0.0)
+    total = _max_total(possible, shifted, mdp.horizon, mdp.start)
+    return MDP(mdp.P, shifted / (total or 1), mdp.horizon, mdp.start, state_names=mdp.state_names)
 
 
 def require_bounded_total_reward(mdp: MDP) -> None:
     """Refuse an MDP that breaks Assumption 1 of both papers, on which every agent relies."""
     paid = np.where(require_mdp(mdp).P > 0, mdp.transition_rewards, 0.0)
-    total = max_total_reward(mdp)
+    remedy = "Use rescaled(mdp), which has the same optimal policies"
     if paid.min() < 0:
         where, index = _checks.place("r", paid == paid.min())
+        raise ValueError(f"rewards must not be negative, but {where} is {paid[index]:g}. {remedy}")
+    if (total := max_total_reward(mdp)) > 1 + TOTAL_ROUNDING:
         raise ValueError(
-            f"rewards must not be negative, but {where} is {paid[index]:g} (a path can earn "
-            f"{total:g} in total). Add {-paid.min():g} to every reward, then divide by the new "
-            "max_total_reward(mdp); the best policy stays the same"
-        )
-    if total > 1 + TOTAL_ROUNDING:
-        raise ValueError(
-            f"an episode can earn {total:.9g} in total, and the agents assume at most 1. Rescale: "
-            "MDP(mdp.P, mdp.transition_rewards / max_total_reward(mdp), mdp.horizon, mdp.start)"
+            f"an episode can earn {total:.9g} in total, and the agents assume at most 1. {remedy}"
         )

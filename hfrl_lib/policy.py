@@ -147,14 +147,16 @@ def _stack(rules: list[NDArray[Any]]) -> Floats:
     return stacked
 
 
-def _from_actions(actions: ArrayLike, n_states: int, n_actions: int) -> Policy:
+def _from_actions(actions: ArrayLike, P: Floats, r: Floats) -> Policy:
     """A policy from actions of shape (S,) or (H, S)."""
-    array = _checks.numeric(actions, "policy")
-    if array.ndim not in (1, 2) or array.shape[-1] != n_states or not array.size:
+    array, (S, n_actions) = _checks.numeric(actions, "policy"), P.shape[:2]
+    by_action = array.shape == (S, n_actions) and n_actions != S  # probabilities, by their shape
+    if array.ndim not in (1, 2) or by_action or not (array.size and _covers(array.shape[-1], P, r)):
         raise ValueError(
-            f"policy must be a Policy, or actions of shape ({n_states},) or (H, {n_states}), not "
+            f"policy must be a Policy, or actions of shape ({S},) or (H, {S}), not "
             f"{array.shape}. For action probabilities, use Policy.stationary(probabilities)"
         )
+    n_states = array.shape[-1]
     _checks.whole(array.size, "the number of entries in policy", 1, _checks.MAX_ENTRIES)
     if array.shape == (n_states, n_actions) and ((array > 0) & (array < 1)).any():
         raise ValueError("policy holds probabilities, not actions: use Policy.stationary(policy)")
@@ -175,28 +177,41 @@ def arrays_of(policy: Policy) -> tuple[Floats, Ints]:
     return policy._rules, policy._ends
 
 
-def fitted(policy: Policy | ArrayLike, n_states: int, n_actions: int, steps: int) -> Policy:
-    """`policy` as a Policy with exactly these states and actions, that lasts at least `steps`."""
+def _covers(n_states: int, P: Floats, r: Floats) -> bool:
+    """Whether the first `n_states` states are all that need an action.
+
+    The others must be ends, such as `from_gymnasium` adds: never left, and paying alike whatever
+    is played.
+    """
+    if n_states >= len(P):
+        return n_states == len(P)
+    rest = np.arange(n_states, len(P))
+    never_left = (P[rest, :, rest] > 0).all() and np.count_nonzero(P[rest]) == P[rest, :, 0].size
+    return bool(never_left and (r[rest] == r[rest, :1]).all())
+
+
+def fitted(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Policy:
+    """`policy` as a Policy with just the states and actions of P, that lasts at least `steps`."""
     if not isinstance(policy, Policy):
-        policy = _from_actions(policy, n_states, n_actions)
-    n_segments, S, A = policy._rules.shape
-    if n_states != S or n_actions < A or (n_actions > A and not policy._open_width):
+        policy = _from_actions(policy, P, r)
+    (n_segments, S, A), (n_states, n_actions) = policy._rules.shape, P.shape[:2]
+    if not _covers(S, P, r) or n_actions < A or (n_actions > A and not policy._open_width):
         raise ValueError(
             f"policy is for {S} states and actions 0 to {A - 1}, but the MDP has {n_states} states "
             f"and actions 0 to {n_actions - 1}"
         )
     if steps and (not n_segments or policy._ends[-1] < steps):
         raise ValueError(f"policy covers {policy.horizon:,} steps, but {steps:,} are to be played")
-    if n_actions > A:
-        widened = _blank_rules(n_segments, S, n_actions)
-        widened[:, :, :A] = policy._rules
+    if n_actions > A or n_states > S:
+        widened = _blank_rules(n_segments, n_states, n_actions)
+        widened[:, :S, :A], widened[:, S:, 0] = policy._rules, 1.0
         return Policy._trusted(widened, policy._ends)
     return policy
 
 
-def fitted_exactly(policy: Policy | ArrayLike, n_states: int, n_actions: int, steps: int) -> Policy:
+def fitted_exactly(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Policy:
     """As `fitted`, but a policy made for a longer horizon is refused too."""
-    policy = fitted(policy, n_states, n_actions, steps)
+    policy = fitted(policy, P, r, steps)
     if policy.horizon not in (None, steps):
         raise ValueError(
             f"policy covers {policy.horizon:,} steps, but the horizon is {steps:,}: give a "

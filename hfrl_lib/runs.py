@@ -88,7 +88,13 @@ def require_runnable(agent: object, mdp: MDP, episodes: object) -> int:
             f"episodes × horizon must fit in 64 bits: at this horizon, play at most "
             f"{_checks.MAX_STEPS // mdp.horizon:,} episodes"
         )
+    if limited := getattr(agent, "_require_within_limits", None):
+        limited(_task(mdp, K))
     return K
+
+
+def _task(mdp: MDP, episodes: int) -> Task:
+    return Task(mdp.n_states, mdp.n_actions, mdp.horizon, episodes, mdp.r)
 
 
 def run(
@@ -100,7 +106,7 @@ def run(
     keep_policies: int = 0,
     after_episode: Callable[[int, Any], object] | None = None,
 ) -> Result:
-    """Play `episodes` episodes of `mdp`, whose total reward must lie in [0, 1].
+    """Play `episodes` episodes of `mdp`, whose total reward must lie in [0, 1]: see `rescaled`.
 
     An episode's regret is V*(s₁) minus the exact expected reward of each `follow` or `step`, from
     the state where that call began. For an episode played as one policy, this is the papers'
@@ -115,7 +121,7 @@ def run(
     # Separate streams: neither the agent's coins nor keeping policies shifts the world's.
     world_rng, agent_rng, keeper_rng = np.random.default_rng(_checks.whole(seed, "seed")).spawn(3)
     require_bounded_total_reward(mdp)
-    learner = agent.start(Task(mdp.n_states, mdp.n_actions, mdp.horizon, K, mdp.r), agent_rng)
+    learner = agent.start(_task(mdp, K), agent_rng)
     if not callable(getattr(learner, "play", None)):
         raise TypeError(f"agent.start must return a learner with play(episode), not {learner!r}")
     best, reservoir = solve(mdp).values, _Reservoir(keep, keeper_rng)

@@ -1,11 +1,14 @@
+import pickle
 from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 from quantecon.markov import DiscreteDP, backward_induction
 
 import hfrl_lib as hf
+from hfrl_lib import chains
 
 
 def quantecon_value(env, horizon):
@@ -77,3 +80,124 @@ def test_repeats_add_up_and_only_a_lively_ending_is_copied():
 def test_an_unusable_environment_is_refused(env, message):
     with pytest.raises((ValueError, TypeError), match=message):
         hf.from_gymnasium(env, 10)
+
+
+class WithTable(gymnasium.Wrapper):
+    def __init__(self, env, table):
+        super().__init__(env)
+        self.P = table
+
+    def step(self, action):
+        raise NotImplementedError("only the table is read")
+
+
+def with_step_cost(env, cost):
+    def charged(outcomes):
+        return [(p, t, reward - cost, done) for p, t, reward, done in outcomes]
+
+    table = env.unwrapped.P
+    return WithTable(env, {s: {a: charged(table[s][a]) for a in table[s]} for s in table})
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_outermost_table_is_read():
+    lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    inner = with_step_cost(gymnasium.wrappers.TransformReward(lake, abs), 0.01)
+    outer = gymnasium.wrappers.TimeLimit(with_step_cost(inner, 0.1), 50)
+    values = [hf.solve(hf.from_gymnasium(env, 50)).value for env in (lake, inner, outer)]
+    assert values == pytest.approx([1, 0.94, 0.4])  # the goal is six steps away
+
+
+def test_a_table_and_a_start_that_only_a_wrapper_has():
+    table = {0: {0: [(1.0, 0, 1, False)]}, 1: {0: [(1.0, 1, 2, False)]}}
+    env = WithTable(gymnasium.make("CartPole-v1"), table)
+    env.initial_state_distrib = [0.25, 0.75]
+    wrapped = gymnasium.wrappers.RecordEpisodeStatistics(env)
+    assert hf.solve(hf.from_gymnasium(wrapped, 4)).value == 7
+
+
+def test_a_wrapper_that_changes_play_and_not_the_table_is_named():
+    env = gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda r: r - 1)
+    with pytest.warns(UserWarning, match="TransformReward has no table"):
+        hf.from_gymnasium(env, 10)
+
+
+ALONG_THE_CLIFF = np.array([1] * 35 + [2] + [0] * 12)  # up, right to the far side, and down
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        ALONG_THE_CLIFF,
+        np.tile(ALONG_THE_CLIFF, (20, 1)),
+        hf.Policy.stationary(ALONG_THE_CLIFF),
+        hf.Policy.stationary(np.eye(4)[ALONG_THE_CLIFF]),
+        hf.Policy([(5, ALONG_THE_CLIFF), (15, ALONG_THE_CLIFF)]),
+    ],
+)
+def test_an_added_end_state_needs_no_action(policy):
+    cliff = hf.from_gymnasium(gymnasium.make("CliffWalking-v1"), 20)
+    assert cliff.n_states == 49 and hf.evaluate(cliff, policy) == -13
+    assert chains.value(cliff.P, cliff.r, policy, 20)[36] == -13
+    assert hf.simulate(cliff, policy)[48].sum() == 7
+    assert hf.evaluate(hf.rescaled(cliff), policy) == pytest.approx(1)  # no path earns more
+
+
+def test_a_state_whose_action_matters_needs_one():
+    cliff = hf.from_gymnasium(gymnasium.make("CliffWalking-v1"), 20)
+    choosy = hf.MDP([[[0, 1], [0, 1]]] * 2, [[0, 0], [0, 1]], 5)
+    for mdp, actions in [(cliff, ALONG_THE_CLIFF[:47]), (choosy, [0])]:
+        for policy in (actions, hf.Policy.stationary(actions)):
+            with pytest.raises(ValueError, match=r"actions of shape|the MDP has"):
+                hf.evaluate(mdp, policy)
+
+
+@pytest.mark.parametrize(("name", "value"), [("CliffWalking-v1", -13), ("Taxi-v4", 7.93)])
+def test_rescaled_standard_tasks_run_and_keep_their_optimum(name, value):
+    mdp = hf.from_gymnasium(gymnasium.make(name), 50)
+    scaled = hf.rescaled(mdp)
+    assert hf.evaluate(mdp, hf.solve(scaled).policy) == pytest.approx(value)
+    assert 0 < hf.run(hf.MVP(), scaled, 2).regret.min() < 1
+
+
+EXPORTED = [
+    hf.envs.snooze(10**9),
+    hf.envs.bandit([[0.2, 0.9], [0.5, 0.0]]),
+    hf.envs.deep_sea(3),
+    hf.envs.river_swim(1),
+    hf.from_gymnasium(gymnasium.make("CliffWalking-v1"), 9),
+    hf.rescaled(hf.from_gymnasium(gymnasium.make("CliffWalking-v1"), 9)),
+]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("mdp", EXPORTED)
+def test_an_exported_mdp_passes_the_checker_and_comes_back_whole(mdp):
+    env = pickle.loads(pickle.dumps(hf.to_gymnasium(mdp)))
+    check_env(env, skip_render_check=True)  # it draws nothing
+    back = hf.from_gymnasium(gymnasium.wrappers.TimeLimit(env, 5), mdp.horizon)
+    assert back.state_names == mdp.state_names and (back.start == mdp.start).all()
+    np.testing.assert_allclose(back.P, mdp.P, rtol=1e-15)
+    paid = np.where(mdp.P > 0, mdp.transition_rewards, 0)
+    np.testing.assert_allclose(back.transition_rewards, paid, rtol=1e-15)
+
+
+def test_stepping_an_exported_mdp_earns_the_policys_value():
+    mdp = hf.envs.deadline(12)
+    env, best, totals = hf.to_gymnasium(mdp), hf.solve(mdp), np.zeros(2000)
+    for seed in range(len(totals)):
+        (s, _), h, over = env.reset(seed=seed), 0, False
+        while not over:
+            s, reward, terminated, truncated, _ = env.step(best.policy.action(h, s))
+            totals[seed], h, over = totals[seed] + reward, h + 1, terminated or truncated
+            assert (terminated, truncated) == (s == 2, h == 12 and s != 2)
+    assert abs(totals.mean() - best.value) < 4 * totals.std() / np.sqrt(len(totals))
+
+
+def test_an_exported_mdp_refuses_a_bad_step():
+    env = hf.to_gymnasium(hf.envs.race(10))
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+    env.reset()
+    with pytest.raises(ValueError, match="from 0 to 1, not -1"):
+        env.step(-1)

@@ -1,12 +1,17 @@
+import gymnasium
 import IPython.display
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.patches import FancyArrow
+from scipy import stats
 
 import hfrl_lib as hf
 from hfrl_lib import plots, widgets
+from hfrl_lib.plots._style import AGENTS
 
+RIVER = hf.envs.river(10)
 NAME = r"_mine $\oops$ <b>"
 TABLE = pd.DataFrame(
     [(NAME, H, seed, k, H * k + seed**2) for H in (10, 100) for seed in (0, 3) for k in (1, 2)],
@@ -52,6 +57,12 @@ def test_a_name_stays_text(shown):
         (lambda: plots.regret_by_horizon(pd.concat([TABLE, TABLE])), "a run twice"),
         (lambda: plots.regret_by_horizon(TABLE[:0]), "no rows"),
         (lambda: plots.regret_by_horizon([1, 2]), "must come from sweep"),
+        (lambda: plots.regret_by_horizon(TABLE, confidence=95), "from 0.5 to 0.999"),
+        (lambda: plots.regret_by_horizon(TABLE[TABLE.seed == 0], confidence=0.9), "two seeds"),
+        (lambda: plots.draw_grid(RIVER, [0] * 4, ["..."], "LR"), "3 cells, but the MDP has 4"),
+        (lambda: plots.draw_grid(RIVER, [0] * 4, ["...", "."], "LR"), "all of one length"),
+        (lambda: plots.draw_grid(RIVER, [0] * 4, (1, 4), "LR"), "the map's rows"),
+        (lambda: plots.draw_grid(RIVER, [0] * 4, ["...."], "LDRU"), "each of 2 actions"),
         (lambda: plots.draw_mdp(hf.envs.random(10, 13)), "states to draw must be from 1 to 12"),
         (lambda: plots.stage_one(hf.run(hf.MVP(), hf.envs.lock(10), 2)), "run of HorizonFree"),
         (lambda: widgets.slider(draw, [1, 2], "x", "alt", start=3), "start must be one of"),
@@ -106,3 +117,38 @@ def test_the_built_book_gets_every_frame(shown, monkeypatch):
     assert page.count("<img") == 3 and page.count(" hidden>") == 2
     assert "&lt;slope&gt;" in page and 'data-caption="1,000,000"' in page
     assert "<slope> = 2." in shown[1]["text/plain"]  # what the PDF prints under its one frame
+
+
+@pytest.mark.parametrize(("n", "confidence"), [(2, 0.999), (2, 0.5), (5, 0.95), (3000, 0.99)])
+def test_a_confidence_band_is_students_interval(n, confidence):
+    regrets = np.random.default_rng(n).exponential(size=n)
+    table = pd.DataFrame({"agent": "a", "horizon": 9, "seed": range(n), "episode": 1})
+    interval = stats.t.interval(confidence, n - 1, regrets.mean(), stats.sem(regrets))
+    for plot in (plots.regret_by_episode, plots.regret_by_horizon):
+        ax = plot(table.assign(cumulative_regret=regrets), confidence=confidence)
+        band = ax.collections[0].get_paths()[0].vertices[:, 1]
+        assert (band.min(), band.max()) == pytest.approx(interval, rel=1e-5)
+
+
+@pytest.mark.parametrize("n_built_in", range(10))
+def test_any_ten_agents_share_no_colour_and_no_marker(n_built_in):
+    names = [*"abcdefghij"[n_built_in:], *list(AGENTS)[:n_built_in]]
+    table = pd.DataFrame(
+        [(name, 9, 0, k, k) for name in names for k in range(1, 50)], columns=TABLE.columns
+    )
+    lines = plots.regret_by_episode(table).lines
+    assert len({line.get_color() for line in lines}) == 10
+    assert len({line.get_marker() for line in lines}) == 10
+
+
+def test_a_grid_shows_each_cells_action_at_the_given_step():
+    env = gymnasium.make("FrozenLake-v1", desc=["SF", "HG"], is_slippery=False)
+    lake, policy = hf.from_gymnasium(env, 5), hf.Policy([(3, [2, 1, 0, 0]), (2, [3, 0, 0, 0])])
+
+    def arrows(h):
+        ax = plots.draw_grid(lake, policy, env.unwrapped.desc, "LDRU", h)
+        assert "".join(text.get_text() for text in ax.texts) == "SFHG"
+        return [p.get_xy()[0].round(2).tolist() for p in ax.patches if isinstance(p, FancyArrow)]
+
+    assert arrows(0) == [[0.25, 0], [1, 0.25]]  # the tips; rows are counted downwards
+    assert arrows(3) == [[0, -0.25], [0.75, 0]]

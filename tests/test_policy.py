@@ -33,7 +33,7 @@ def test_a_table_of_actions_and_its_segments_are_one_policy():
         ([0, 2, 0], r"policy\[1\] is 2, but the actions are 0 to 1"),
         ([0, -1, 0], r"policy\[1\] is -1"),
         ([0, 0.5, 0], r"policy\[1\] is 0.5"),
-        ([0, 0], r"shape \(3,\) or \(H, 3\)"),
+        ([0], r"shape \(3,\) or \(H, 3\)"),
         ([[0, 0, 0]] * 9, "covers 9 steps"),
         ([[0, 0, 0]] * 11, "covers 11 steps"),
         (np.full((3, 2), 0.5), "Policy.stationary"),

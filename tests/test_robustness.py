@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import bounds, chains, planning
+from hfrl_lib.engine import rough
 from tests.instances import KINDS, seeds
 
 JUNK = [
@@ -137,3 +138,4 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(agent):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert (hf.run(agent, mdp, 100).regret == expected).all()
+    assert rough._refusals.get() is None  # or `solve` would go on to guess, and not refuse

@@ -64,8 +64,8 @@ def test_a_reward_of_one_over_h_is_allowed(H, kind):
 @pytest.mark.parametrize(
     ("agent", "mdp", "episodes", "message"),
     [
-        (hf.MVP(), hf.MDP([[[1]]], [[0.5]], 7), 5, "can earn 3.5 in total.*Rescale"),
-        (hf.MVP(), hf.MDP([[[1]]], [[-1]], 7), 5, r"is -1 .*-7 in total\). Add 1"),
+        (hf.MVP(), hf.MDP([[[1]]], [[0.5]], 7), 5, "can earn 3.5 in total.*rescaled"),
+        (hf.MVP(), hf.MDP([[[1]]], [[-1]], 7), 5, r"is -1. Use rescaled\(mdp\)"),
         (hf.MVP, DEADLINE, 5, r"write MVP\(\)"),
         (object(), DEADLINE, 5, "method start"),
         (hf.MVP(), hf.envs.lock, 5, "mdp must be an MDP"),

@@ -300,7 +300,7 @@ def test_a_failure_names_its_run(n_jobs):
         ({"agents": {}}, "agents is empty"),
         ({"env": hf.envs.lock(10)}, "Leave out horizons"),
         ({"env": lambda H: hf.envs.lock(10)}, "made an MDP of horizon 10"),
-        ({"env": lambda H: hf.MDP([[[1]]], [[0.1]], H)}, "Rescale"),
+        ({"env": lambda H: hf.MDP([[[1]]], [[0.1]], H)}, "rescaled"),
         ({"horizons": None}, "horizons must list"),
         ({"horizons": [10, 10.0]}, "lists 10 twice"),
         ({"horizons": [10, 31.6]}, r"horizons\[1\] must be a whole number"),

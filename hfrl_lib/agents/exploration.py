@@ -1,8 +1,10 @@
 """Algorithms 2 and 3 of the 2022 paper: the sampling phase of a Stage 1 episode (Chapter 10).
 
-Both add what they see to `counts` in place. The paper keeps two tables, N and n; one is enough.
+Both pass what they see to `observe`, which counts it.
+The paper keeps two tables, N and n; one is enough.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +15,7 @@ from hfrl_lib.agents.constants import Constants
 from hfrl_lib.episode import Episode
 from hfrl_lib.planning import Plan
 from hfrl_lib.policy import Policy
+from hfrl_lib.record import Record
 
 Pair = tuple[int, int]
 
@@ -53,7 +56,7 @@ def choose_expedition(
 
 def explicit_exploration(
     episode: Episode, start: Pair, reference: Floats, counts: Ints, constants: Constants,
-    preference: Ints,
+    preference: Ints, observe: Callable[[Record], None],
 ) -> bool:  # fmt: skip
     """Algorithm 2: try to find a transition that the reference model lacks. Returns Trigger.
 
@@ -68,22 +71,22 @@ def explicit_exploration(
         stop[:, :, s] = True
         d1 = constants.sampling_steps - constants.collect_steps
         record = episode.follow(expedition.reach_policy, d1, until=stop)
-        counts += record.counts  # lines 18-21
+        observe(record)  # lines 18-21
         walked = record.steps
     arrived = episode.state == s  # line 13
     if arrived:
-        counts += episode.follow(expedition.collect_policy, constants.collect_steps).counts  # 14
+        observe(episode.follow(expedition.collect_policy, constants.collect_steps))  # line 14
     episode.note(explored=expedition.pair, arrived=arrived, travel_steps=walked)
     return True  # line 11
 
 
 def collect_samples(
-    episode: Episode, start: Pair, reference: Floats, counts: Ints, constants: Constants,
-    preference: Ints,
+    episode: Episode, start: Pair, reference: Floats, constants: Constants, preference: Ints,
+    observe: Callable[[Record], None],
 ) -> None:  # fmt: skip
     """Algorithm 3: play, for d′ steps, the stationary policy that visits `start` most."""
     plan = _most_visits(start, reference, constants, preference)
-    counts += episode.follow(_without_z(plan), constants.sampling_steps).counts
+    observe(episode.follow(_without_z(plan), constants.sampling_steps))
 
 
 def _most_visits(pair: Pair, reference: Floats, constants: Constants, preference: Ints) -> Plan:

@@ -35,6 +35,7 @@ class HorizonFree:
         explore_factor: Algorithm 2 explores while n ≤ this × N₀uv. Practical: 2.
         ties: the action that planning starts from, "least_visited" or "first".
         printed_delta: δ for the printed constants, or None for the practical ones.
+        learn_rewards: estimate the rewards, with a bonus. This is our extension of the paper.
     """
 
     iota: float | None = None
@@ -46,6 +47,7 @@ class HorizonFree:
     explore_factor: float | None = None
     ties: Ties = "least_visited"
     printed_delta: float | None = None
+    learn_rewards: bool = False
 
     def __post_init__(self) -> None:
         for name in ("iota", "known_count", "repeats", "min_reach", "explore_factor"):
@@ -56,6 +58,7 @@ class HorizonFree:
         if self.printed_delta is not None:
             _checks.failure_probability(self.printed_delta)
         check_ties(self.ties)
+        _checks.flag(self.learn_rewards, "learn_rewards")
 
     @classmethod
     def paper(cls, delta: float = 0.1) -> Self:
@@ -79,19 +82,21 @@ class HorizonFree:
                 f"{task.episodes:,} episodes. Stage 2 needs at least {least:,} episodes",
                 stacklevel=3,
             )
-        return HorizonFreeLearner(task, constants, self.ties)
+        stage2 = RMIS(iota=constants.iota, ties=self.ties, learn_rewards=self.learn_rewards)
+        return HorizonFreeLearner(task, constants, stage2)
 
 
 class HorizonFreeLearner:
     """One run of `HorizonFree`."""
 
-    def __init__(self, task: Task, constants: Constants, ties: Ties) -> None:  # line 2
-        self.constants, self.ties, self.episodes_played = constants, ties, 0
+    def __init__(self, task: Task, constants: Constants, stage2: RMIS) -> None:  # line 2
+        self.constants, self.ties, self.episodes_played = constants, stage2.ties, 0
         self.counts = no_counts(task)  # N(s, a, s′)
         self.omitted = np.ones((task.n_states, task.n_actions), bool)  # 𝒪
         self.collections = np.zeros(self.omitted.shape, np.int64)  # m(s, a)
         self.random_policy = Policy.uniform(task.n_states, task.n_actions)
-        self.stage2 = RMISLearner(RMIS(iota=constants.iota, ties=ties), task, self.counts)
+        self.stage2 = RMISLearner(stage2, task, self.counts)
+        self.observe = self.stage2.observe  # all that Stage 1 sees is Stage 2's initial samples
 
     def play(self, episode: Episode) -> None:
         """Play an episode of whichever stage the run is in."""
@@ -113,12 +118,12 @@ class HorizonFreeLearner:
         plan = plan_to_reach(plausible, targets, d, preference(self.ties, self.counts))  # line 6
         episode.note(optimistic_value=plan.values[episode.state], replanned=True)
         record = episode.follow(plan.policy, d, until=targets)  # lines 7-10
-        self.counts += record.counts
+        self.observe(record)
         episode.note(branch="miss", reach_steps=record.steps)
         if record.stopped:
             self.sample_from_omitted_state(episode)
         if episode.remaining:
-            self.counts += episode.follow(self.random_policy).counts  # line 29
+            self.observe(episode.follow(self.random_policy))  # line 29
 
     def sample_from_omitted_state(self, episode: Episode) -> None:
         """Lines 11-24: improve the reference model if it needs it, and otherwise collect."""
@@ -126,9 +131,11 @@ class HorizonFreeLearner:
         candidates = np.flatnonzero(self.omitted[s])
         start = (s, int(candidates[order[s, candidates].argmin()]))  # line 11: (s₁*, a₁*)
         reference = chains.reference_model(self.counts, constants.known_count)  # lines 13-16
-        triggered = explicit_exploration(episode, start, reference, self.counts, constants, order)
+        triggered = explicit_exploration(
+            episode, start, reference, self.counts, constants, order, self.observe
+        )
         if not triggered:  # line 18
-            collect_samples(episode, start, reference, self.counts, constants, order)  # line 19
+            collect_samples(episode, start, reference, constants, order, self.observe)  # line 19
             self.collections[start] += 1  # line 20
             if self.collections[start] >= constants.repeats:  # line 21
                 self.omitted[start] = False  # line 22

@@ -9,9 +9,11 @@ import numpy as np
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Ints
 from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
+from hfrl_lib.agents.rewards import rewards_of
 from hfrl_lib.bounds import ConfidenceSet
 from hfrl_lib.episode import Episode
 from hfrl_lib.planning import plan_optimistically
+from hfrl_lib.record import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,14 +23,17 @@ class RMIS:
     Args:
         iota: ι in the confidence set. The default is practical, and carries no guarantee.
         ties: the action that planning starts from, "least_visited" or "first".
+        learn_rewards: estimate the rewards, with a bonus. This is our extension of the paper.
     """
 
     iota: float = 1.0
     ties: Ties = "least_visited"
+    learn_rewards: bool = False
 
     def __post_init__(self) -> None:
         _checks.real(self.iota, "iota")
         check_ties(self.ties)
+        _checks.flag(self.learn_rewards, "learn_rewards")
 
     @classmethod
     def paper(cls, delta: float = 0.1) -> Self:
@@ -45,11 +50,18 @@ class RMISLearner:
 
     def __init__(self, agent: RMIS, task: Task, counts: Ints) -> None:
         self.agent, self.task, self.counts = agent, task, counts  # line 1
+        self.rewards = rewards_of(task, agent.learn_rewards)
 
     def play(self, episode: Episode) -> None:
         """One pass through the loop of line 3."""
         plausible = ConfidenceSet(self.counts, self.agent.iota)  # line 4
+        r = self.rewards.optimistic(self.agent.iota)
         order = preference(self.agent.ties, self.counts)
-        self.plan = plan_optimistically(plausible, self.task.r, self.task.horizon, order)  # 5-7
+        self.plan = plan_optimistically(plausible, r, self.task.horizon, order)  # lines 5-7
         episode.note(optimistic_value=self.plan.values[episode.state], replanned=True)
-        self.counts += episode.follow(self.plan.policy).counts  # lines 8-11
+        self.observe(episode.follow(self.plan.policy))  # lines 8-11
+
+    def observe(self, record: Record) -> None:
+        """Count a stretch of play."""
+        self.counts += record.counts
+        self.rewards.observe(record)

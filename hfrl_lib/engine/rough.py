@@ -1,8 +1,7 @@
 """A plan with no guarantee, for an agent whose own model the engine has refused."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 
 import numpy as np
 
@@ -15,15 +14,13 @@ STRETCHES = 64  # no rule is held for more than one part in this many of the hor
 _refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
 
 
-@contextmanager
-def rough_plans_allowed() -> Iterator[list[str]]:
-    """In here, a refusal becomes a rough plan, and the list that is given gets its reason."""
+def allowing_rough_plans(work: Callable[[], object]) -> list[str]:
+    """Call `work`, in which a refusal becomes a rough plan. Returns the refusals' reasons."""
     reasons: list[str] = []
-    token = _refusals.set(reasons)
-    try:
-        yield reasons
-    finally:
-        _refusals.reset(token)
+    context = copy_context()  # a copy needs no undoing, which a Ctrl-C could cut short
+    context.run(_refusals.set, reasons)
+    context.run(work)
+    return reasons
 
 
 def induct_or_guess(

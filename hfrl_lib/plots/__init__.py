@@ -1,10 +1,11 @@
 """The book's figures. Each function draws on `ax`, or on a new figure, and returns the axes.
 
-matplotlib's global settings are left alone. These need the `book` extra, or just matplotlib.
+matplotlib's global settings are left alone.
 """
 
 from hfrl_lib.plots._charts import bars, curves, heatmap, histogram
 from hfrl_lib.plots._diagrams import draw_mdp
+from hfrl_lib.plots._grid import draw_grid
 from hfrl_lib.plots._learning import draw_policy, regret_by_episode, regret_by_horizon, stage_one
 from hfrl_lib.plots._map import draw_map
 from hfrl_lib.plots._output import show
@@ -14,6 +15,7 @@ from hfrl_lib.plots._style import panels
 __all__ = [
     "bars",
     "curves",
+    "draw_grid",
     "draw_map",
     "draw_mdp",
     "draw_policy",

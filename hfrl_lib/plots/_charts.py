@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from hfrl_lib.plots._style import BLUE, INK, finish, looks, panels
@@ -43,7 +44,7 @@ def curves(
 def spread_line(
     ax: Axes, x: ArrayLike, mean: ArrayLike, band: tuple[ArrayLike, ArrayLike], colour: str,
     marker: str,
-) -> object:  # fmt: skip
+) -> Line2D:  # fmt: skip
     """A line inside a band that runs from band[0] up to band[1]."""
     ax.fill_between(x, *band, color=colour, alpha=0.18, linewidth=0)
     if np.size(x) == 1:  # the band has no width

@@ -9,8 +9,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from hfrl_lib import _checks
 from hfrl_lib.mdp import MDP
-from hfrl_lib.plots._charts import spread_line
+from hfrl_lib.plots._charts import FEW_POINTS, spread_line
 from hfrl_lib.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, finish, looks, panels, plain
 from hfrl_lib.policy import Policy, arrays_of, fitted_exactly
 from hfrl_lib.runs import Result
@@ -25,11 +26,13 @@ BRANCHES = {
 
 
 def regret_by_episode(
-    table: pd.DataFrame, horizon: float | None = None, *, ax: Axes | None = None, **settings: Any
-) -> Axes:
+    table: pd.DataFrame, horizon: float | None = None, *, confidence: float | None = None,
+    ax: Axes | None = None, **settings: Any,
+) -> Axes:  # fmt: skip
     """Each agent's cumulative regret at one horizon: the mean and the range over seeds.
 
-    `table` comes from `sweep`. `horizon` is needed if it holds several.
+    `table` comes from `sweep`. `horizon` is needed if it holds several. With a `confidence` such
+    as 0.95, the band is Student's interval for the mean at each point, and not the range.
     """
     horizons = _checked(table)["horizon"].unique().tolist()
     if horizon is None and len(horizons) == 1:
@@ -37,17 +40,20 @@ def regret_by_episode(
     if horizon not in horizons:
         raise ValueError(f"horizon must be one of the table's, {horizons}, not {horizon}")
     labels = {"xlabel": "episode", "ylabel": "cumulative regret"}
-    return _by_agent(table[table["horizon"] == horizon], "episode", ax, labels | settings)
+    runs = table[table["horizon"] == horizon]
+    return _by_agent(runs, "episode", confidence, ax, labels | settings)
 
 
-def regret_by_horizon(table: pd.DataFrame, *, ax: Axes | None = None, **settings: Any) -> Axes:
-    """Each agent's final regret against the horizon: the mean and the range over seeds."""
+def regret_by_horizon(
+    table: pd.DataFrame, *, confidence: float | None = None, ax: Axes | None = None, **settings: Any
+) -> Axes:
+    """Each agent's final regret against the horizon, with a band as in `regret_by_episode`."""
     last = _checked(table).groupby(["agent", "horizon", "seed"])["episode"].transform("max")
     if last.nunique() > 1:
         raise ValueError("table mixes runs of different lengths: plot one number of episodes")
     labels = {"xlabel": "horizon $H$", "ylabel": f"regret after {last.iloc[0]:,} episodes"}
     final = table[table["episode"] == last.iloc[0]]
-    return _by_agent(final, "horizon", ax, {"xscale": "log"} | labels | settings)
+    return _by_agent(final, "horizon", confidence, ax, {"xscale": "log"} | labels | settings)
 
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,18 +66,42 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _by_agent(table: pd.DataFrame, x: str, ax: Axes | None, settings: dict[str, Any]) -> Axes:
-    ax, entries = ax or panels()[0], {}
-    for agent, (colour, marker) in looks(table["agent"].unique()).items():
-        regret = table[table["agent"] == agent].groupby(x)["cumulative_regret"]
-        low, mean, high = regret.min(), regret.mean(), regret.max()
-        entries[plain(agent)] = spread_line(ax, mean.index, mean, (low, high), colour, marker)
+def _by_agent(
+    table: pd.DataFrame, x: str, confidence: float | None, ax: Axes | None, settings: dict[str, Any]
+) -> Axes:
+    stats = table.groupby(["agent", x])["cumulative_regret"].agg(
+        ["mean", "min", "max", "sem", "size"]
+    )
+    low, high = stats["min"], stats["max"]
+    if confidence is not None:
+        level = _checks.real(confidence, "confidence", 0.5, 0.999)
+        if stats["size"].min() < 2:
+            raise ValueError("a confidence band needs at least two seeds for every agent")
+        radius = stats["sem"] * stats["size"].map({n: _student(level, n) for n in {*stats["size"]}})
+        low, high = stats["mean"] - radius, stats["mean"] + radius
+    ax, entries, styles = ax or panels()[0], {}, looks(table["agent"].unique())
+    for i, (agent, (colour, marker)) in enumerate(styles.items()):
+        mean = stats["mean"][agent]
+        line = spread_line(ax, mean.index, mean, (low[agent], high[agent]), colour, marker)
+        if len(mean) > FEW_POINTS:  # a few staggered markers, which survive printing in grey
+            line.set(marker=marker, markevery=(0.2 * (i + 0.5) / len(styles), 0.2))
+        entries[plain(agent)] = line
     return finish(ax, entries, settings)
+
+
+def _student(confidence: float, n: int) -> float:
+    """The standard errors in a two-sided interval for the mean of n samples.
+
+    Student's t with ν = n − 1 is √ν·tan θ, where θ has a density in proportion to cos^(ν−1) θ.
+    """
+    edges = np.linspace(0, np.pi / 2, 20_001)
+    mass = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (n - 2)))
+    return float(np.sqrt(n - 1) * np.tan(np.interp(confidence * mass[-1], mass, edges)))
 
 
 def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings: Any) -> Axes:
     """The action in each state as the episode goes by. A random action blends their colours."""
-    policy = fitted_exactly(policy, mdp.n_states, mdp.n_actions, mdp.horizon)
+    policy = fitted_exactly(policy, mdp.P, mdp.r, mdp.horizon)
     ax = ax or panels(1, min(1.1 + 0.25 * mdp.n_states, 6))[0]
     colours = np.array([to_rgb(PALETTE[a % len(PALETTE)]) for a in range(mdp.n_actions)])
     rules, ends = arrays_of(policy)

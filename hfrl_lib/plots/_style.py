@@ -17,15 +17,18 @@ INK, GREY = "#222222", "#888888"
 BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PINK, SKY, OLIVE = "#CC79A7", "#56B4E9", "#8F8600"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PINK, SKY, OLIVE, INK)
-MARKERS = "os^Dv<>P"
+PURPLE, BROWN = "#6A3D9A", "#8C510A"
+MARKERS = dict(zip((*PALETTE, PURPLE, BROWN, GREY), "os^DP<*pv>X", strict=True))
 AGENTS = {
-    "HorizonFree": (BLUE, "o"),
-    "RMIS": (SKY, "s"),
-    "MVP": (GREEN, "^"),
-    "UCBVI": (RED, "D"),
-    "UCBVI (shrunk)": (ORANGE, "v"),
-    "PSRL": (PINK, "P"),
-    "Uniform": (GREY, "X"),
+    "HorizonFree": BLUE,
+    "RMIS": SKY,
+    "MVP": GREEN,
+    "UCBVI": RED,
+    "UCBVI (shrunk)": ORANGE,
+    "UCBVI (Bernstein)": BROWN,
+    "PSRL": PINK,
+    "QLearning": PURPLE,
+    "Uniform": GREY,
 }
 
 
@@ -43,11 +46,19 @@ def panels(n: int = 1, height: float = 3.0, *, sharex: bool = False) -> list[Axe
 
 
 def looks(labels: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """A colour and a marker for each label. The built-in agents always get their own."""
-    names = list(labels)
-    taken = {AGENTS[name][0] for name in names if name in AGENTS}
-    free = cycle(pair for pair in zip(PALETTE, MARKERS, strict=True) if pair[0] not in taken)
-    return {name: AGENTS.get(name) or next(free) for name in names}
+    """A colour and a marker for each label: up to eleven share neither.
+
+    The built-in agents always get their own. Past eleven, the colours return with other markers.
+    """
+    names, markers = list(labels), list(MARKERS.values())
+    taken = {AGENTS[name] for name in names if name in AGENTS}
+    free = cycle(
+        (colour, markers[(i + lap) % len(markers)])
+        for lap in range(len(markers))
+        for i, colour in enumerate(MARKERS)
+        if lap or colour not in taken
+    )
+    return {n: (AGENTS[n], MARKERS[AGENTS[n]]) if n in AGENTS else next(free) for n in names}
 
 
 def plain(text: object) -> str:

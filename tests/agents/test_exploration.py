@@ -31,7 +31,10 @@ def choose(counts, start=(0, 1), constants=CONSTANTS):
 def play(algorithm, counts, start=(0, 1), truth=P):
     """What the algorithm returned, the counts that it added, and the episode."""
     episode, after = hf.Episode(hf.MDP(truth, np.zeros((3, 2)), H, start[0])), counts.copy()
-    returned = algorithm(episode, start, chains.reference_model(counts, 3), after, CONSTANTS, FIRST)
+    known = [chains.reference_model(counts, 3), after][: 1 if algorithm is collect_samples else 2]
+    returned = algorithm(
+        episode, start, *known, CONSTANTS, FIRST, lambda record: np.add(after, record.counts, after)
+    )
     assert (after - counts == episode._counts).all()
     return returned, after - counts, episode
 
