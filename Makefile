@@ -6,7 +6,7 @@ BUILD = $(RUN) jupyter-book build . -W -n --keep-going
 # The checks start Python hundreds of times, and without cached bytecode each start takes seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book pdf lab tidy test test-site lint bench headline
+.PHONY: book pdf lab tidy test test-site lint bench verdict headline
 
 book: $(UV)
 	rm -rf _build chapters/.sweep_cache
@@ -44,6 +44,9 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) python -m tests.benchmarks --uv $(UV)
+
+verdict: $(UV)
+	$(RUN) python book/verdict.py
 
 headline: book
 	cp _build/headline.png book/_static/headline.png

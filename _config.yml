@@ -29,6 +29,8 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   local_extensions:
     hfrl_book: book/_ext
+    playground: book/_ext
+    repository: book/_ext
   config:
     language: en
     myst_heading_anchors: 3
@@ -37,6 +39,7 @@ sphinx:
     nb_merge_streams: true
     nb_mime_priority_overrides: [[latex, text/latex, null]] # listed source is not maths
     html_static_path: [book/_static]
+    html_use_index: false # the entries are there for the search
     html_css_files: [book.css]
     html_js_files: [slider.js]
     html_title: Horizon-Free Reinforcement Learning
@@ -44,6 +47,7 @@ sphinx:
       default_mode: auto # left unset, the theme logs an error and ignores dark mode
     html_theme_options:
       navbar_persistent: [] # the default adds a second search box, which kills the phone menu
+      navigation_with_keys: false # arrow keys move sliders, carets and wide formulas
       home_page_in_toc: true
     latex_elements:
       papersize: a4paper

@@ -2,7 +2,8 @@
 
 Each heading and numbered statement starts a cell whose id names it, because an id is the only kind
 of anchor to which JupyterLab will scroll. Each mention of another page's statement becomes a link
-to that cell, and each folded cell folds both in JupyterLab and on the site.
+to that cell, and each folded cell folds both in JupyterLab and on the site. A cell after each
+chapter's opening says how to run it.
 """
 
 import hashlib
@@ -20,6 +21,19 @@ STATEMENT = rf"> \*\*({KINDS}) ({NUMBER})\*\*"
 MENTION = rf"({KINDS})s? {NUMBER}(?:(?:, | and | or | to ){NUMBER})*"
 LEFT_ALONE = r"```[\s\S]*?```|`.*?`|\$\$.*?\$\$|\$.*?\$|\[[^]]*\]\([^)]*\)|(?m:^#.*)"
 MADE_HERE = rf"\[((?:(?:{KINDS})s? )?{NUMBER})\]\([^)]*#cell-id=(?:result|exercise)-[\w-]+\)"
+
+HOW_TO_RUN = (
+    "**To run code** with no install, try [{starter}](../book/playground.md#{slug}) in the "
+    "playground. To run this notebook on Colab, or in any Jupyter that lacks the library, first "
+    'put `%pip install "hfrl-lib[notebook] @ git+URL"` in a cell and run it. URL stands for the '
+    "address of the book's repository."
+)
+STARTERS = {  # the playground's, with the chapters that each fits
+    "a first learner": "00 C D",
+    "a billion steps": "01 06 07 A",
+    "your own bonus": "02 03 04 B E",
+    "a race on snooze": "05 08 09 10 11 12",
+}
 
 
 def anchor(kind: str, number: str) -> str:
@@ -66,12 +80,22 @@ def fold(cell: nbformat.NotebookNode) -> None:
         cell.metadata.mystnb = {"code_prompt_show": label, "code_prompt_hide": label}
 
 
+def how_to_run(page: Path) -> nbformat.NotebookNode:
+    """A notebook may be opened far from the book, so each says what it needs."""
+    number = page.stem.split("_")[0]
+    starter = next((s for s in STARTERS if number in STARTERS[s].split()), "a billion steps")
+    text = HOW_TO_RUN.format(starter=starter, slug=default_slugify(starter))
+    cell: nbformat.NotebookNode = nbformat.v4.new_markdown_cell(text)
+    return cell
+
+
 def tidied(page: Path) -> str:
     """What the file of a chapter or a reference page should hold."""
     if page.suffix == ".md":
         return with_links(page.read_text(encoding="utf-8"), page)
     notebook, cells = nbformat.read(page, 4), []
-    for cell in notebook.cells:
+    own = [cell for cell in notebook.cells if not cell.source.startswith(HOW_TO_RUN[:15])]
+    for cell in [own[0], how_to_run(page), *own[1:]]:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
             fold(cell)

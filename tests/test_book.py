@@ -5,6 +5,7 @@ import math
 import re
 import subprocess
 import sys
+from importlib.metadata import requires, version
 from itertools import pairwise
 from operator import attrgetter
 
@@ -125,6 +126,15 @@ def test_the_readmes_example_runs(tmp_path):
     assert len([line for line in example.splitlines() if line]) <= 10
     subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
     assert (tmp_path / "regret.png").stat().st_size > 5000
+
+
+def test_a_plain_install_brings_all_that_the_readmes_example_imports():
+    extras = "gymnasium", "IPython", "ipywidgets", "scipy", "nbformat", "jinja2"
+    hide = f"import sys; sys.modules.update(dict.fromkeys({extras}))"
+    subprocess.run([sys.executable, "-c", f"{hide}; import hfrl_lib.plots"], check=True)
+    plain = {re.match(r"\w+", line)[0] for line in requires("hfrl-lib") if "extra" not in line}
+    assert plain >= {"matplotlib", "pandas", "joblib", "tqdm", "numpy"}
+    assert "`pip install .`" in text("README") and version("hfrl-lib") == hf.__version__
 
 
 def test_importing_the_library_is_light():

@@ -1,19 +1,21 @@
 """Turn notebooks written for JupyterLab into a static site and a PDF.
 
 The chapters use plain Markdown only. Here their block quotes and captions get styles, their
-statements get anchors, their folded solutions get a heading in print, and the front page gets
-Chapter 12's figure.
+statements get anchors and a place in the search, their folded solutions get a heading in print, and
+the front page gets Chapter 12's figure.
 """
 
 import base64
 import os
 import re
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from docutils import nodes
-from sphinx.addnodes import pending_xref
+from sphinx.addnodes import index, pending_xref
 from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
@@ -30,7 +32,7 @@ def style_quotes(app: Sphinx, doctree: nodes.document) -> None:
     """Give each block quote a class, from its first word."""
     for quote in doctree.findall(nodes.block_quote):
         for kind, words in KINDS.items():
-            if quote.astext().startswith(words):
+            if quote.astext().lstrip().startswith(words):
                 quote["classes"].append(f"hfrl-{kind}")
 
 
@@ -41,8 +43,21 @@ def style_captions(app: Sphinx, doctree: nodes.document) -> None:
             bold.parent["classes"].append("hfrl-caption")
 
 
+@cache
+def names_in_the_papers(root: Path) -> dict[str, list[str]]:
+    """For a statement's anchor, the results of the papers that the paper map sends there first."""
+    names = defaultdict(list)
+    rows = (root / "book/paper-map.md").read_text(encoding="utf-8")
+    for name, anchor in re.findall(r"^\| ((?:HF|MVP) \w+ \d+) \|.*?cell-id=([\w-]+)", rows, re.M):
+        names[anchor].append(name)
+    return dict(names)
+
+
 def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
-    """Links name a notebook's cell, for JupyterLab. Give each statement its cell's id here too."""
+    """Links name a notebook's cell, for JupyterLab. Give each statement its cell's id here too.
+
+    Search ignores numbers in the text, but not in index entries, which it also ranks first.
+    """
     slugs = app.env.metadata[app.env.docname].setdefault("myst_slugs", {})
     for quote in doctree.findall(nodes.block_quote):
         if found := re.match(r"([A-Z][a-z]+) (\w+)\.(\d+)", quote.astext()):
@@ -50,6 +65,8 @@ def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
             anchor = f"{kind}-{found[2].lower()}-{found[3]}"
             quote.insert(0, nodes.target(ids=[anchor]))
             slugs[anchor] = (quote.line, anchor, found[0])
+            names = [found[0], *names_in_the_papers(Path(app.srcdir)).get(anchor, ())]
+            quote.append(index(entries=[("single", name, anchor, "main", None) for name in names]))
     for link in doctree.findall(pending_xref):
         if link.get("reftargetid"):
             link["reftargetid"] = link["reftargetid"].removeprefix("cell-id=")
@@ -95,6 +112,19 @@ class KeepPunctuation(SphinxPostTransform):
                 parent[i : i + 2] = [pair, nodes.Text(after[marks.end() :])]
 
 
+class AnchorWholeQuotes(SphinxPostTransform):
+    """Move a statement's anchor to its quote, so that a search result can show its text."""
+
+    default_priority = 400
+    formats = ("html",)
+
+    def run(self, **kwargs: Any) -> None:
+        for quote in self.document.findall(nodes.block_quote):
+            if isinstance(anchor := quote[0], nodes.target):
+                quote["ids"] += anchor["ids"]
+                quote.remove(anchor)
+
+
 class ForPrint(SphinxPostTransform):
     """What the PDF needs instead of folding and scrolling."""
 
@@ -129,10 +159,11 @@ def setup(app: Sphinx) -> dict[str, bool]:
     os.environ["HFRL_BUILDING_BOOK"] = "1"  # the kernels inherit it: see hfrl_lib.widgets
     app.connect("doctree-read", style_quotes)
     app.connect("doctree-read", style_captions)
-    app.connect("doctree-read", anchor_statements)
+    app.connect("doctree-read", anchor_statements, priority=400)  # before the index is collected
     app.connect("doctree-read", unwrap_tagged_maths)
     app.connect("html-page-context", drop_thebe, priority=900)
     app.add_post_transform(Headline)
     app.add_post_transform(KeepPunctuation)
+    app.add_post_transform(AnchorWholeQuotes)
     app.add_post_transform(ForPrint)
     return {"parallel_read_safe": True}

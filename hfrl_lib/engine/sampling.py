@@ -57,7 +57,8 @@ def sample_policy(
     size, stream = rules.shape[1], rng.random(1).view(np.uint64)
     if steps == 0:
         return np.empty((0, 4), np.int64), state, 0, False
-    made, page = np.zeros(len(moves.cells), int), np.empty((PAGE + len(moves.cells), 4), int)
+    made = np.zeros(len(moves.cells), np.int64)  # a plain int has 32 bits in a browser
+    page = np.empty((PAGE + len(moves.cells), 4), np.int64)
     progress, pages, status = np.array([(state, 0, 0, 0, 0, 0)], PROGRESS), [], PAUSED
     while status != FINISHED:
         status = _play(stream, moves, rules, ends, steps, always_halve, made, page, progress)

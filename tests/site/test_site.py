@@ -1,5 +1,6 @@
 """The built site, in a real browser."""
 
+from collections import defaultdict
 from functools import cache
 from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
@@ -14,8 +15,21 @@ BAD_MATHS = """() => [
   ...[...document.querySelectorAll("article .math")].filter(e => !e.querySelector("mjx-container")),
   ...document.querySelectorAll("mjx-merror, mjx-mtext[style*='red']"),
 ].map(e => e.outerHTML.slice(0, 200))"""
-WIDE_CODE = """() => [...document.querySelectorAll("article .cell_input pre")]
+WIDE_CODE = """() => [...document.querySelectorAll("article pre")]
   .filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent.slice(0, 80))"""
+# A formula can be read if it fits, or if something inside the article scrolls to show all of it.
+CUT_MATHS = """() => [...document.querySelectorAll("article mjx-math")].filter(maths => {
+  let {left, right} = maths.getBoundingClientRect();
+  for (let e = maths.parentElement; e; e = e.parentElement) {
+    const style = getComputedStyle(e), box = e.getBoundingClientRect();
+    if (style.overflowX === "visible" || style.display === "inline") continue;
+    const scrolls = ["auto", "scroll"].includes(style.overflowX) && e.closest("article");
+    const room = scrolls ? e.scrollWidth : box.width;
+    if (left < box.left - 1 || right > box.left + room + 5) return true;
+    if (scrolls) [left, right] = [box.left, Math.min(right, box.right)];
+  }
+  return right > innerWidth;
+}).map(e => e.closest("p, li, td, div").textContent.slice(0, 80))"""
 PROSE = """() => {
   const copy = document.querySelector("article.bd-article").cloneNode(true);
   copy.querySelectorAll("pre, code, .math, .cell_output").forEach(e => e.remove());
@@ -40,7 +54,7 @@ def overflow(page):
 
 def check_sliders(page):
     """Each frame differs from the one before, by keyboard; and the mouse moves it too."""
-    sliders = page.locator(".hfrl-slider").all()
+    sliders, address = page.locator(".hfrl-slider").all(), page.url
     for slider in sliders:
         control, shown = slider.locator("input"), slider.locator("img:visible")
         control.press("Home")
@@ -52,7 +66,7 @@ def check_sliders(page):
         assert shown.get_attribute("alt").endswith(f"= {slider.locator('output').inner_text()})")
         control.click(position={"x": 2, "y": 10})
         assert shown.get_attribute("src") == frames[0]
-    assert sliders
+    assert sliders and page.url == address  # the arrow keys turned no page
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -71,7 +85,6 @@ def test_a_page_is_sound(page, faults, site, name):
     if name in CHAPTERS:
         if page.locator(".hfrl-slider").count() or name.removeprefix("chapters/")[0].isdigit():
             check_sliders(page)
-        assert page.evaluate(WIDE_CODE) == []
         solution = page.locator("article details:not([class]) > p").last
         expect(solution).to_be_hidden()
         page.locator("article details:not([class]) > summary").last.click()
@@ -80,10 +93,15 @@ def test_a_page_is_sound(page, faults, site, name):
         download = page.locator("a.btn-download-source-button").first.evaluate("a => a.href")
         code = [c for c in nbformat.reads(fetch(download), 4).cells if c.cell_type == "code"]
         assert code == cells(name, "code")
-    page.set_viewport_size({"width": 375, "height": 700})
     page.evaluate("document.querySelectorAll('article details').forEach(e => e.open = true)")
-    page.wait_for_timeout(500)  # the sidebars slide away
-    assert overflow(page) <= 0
+    for width in (1280, 390, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_timeout(500)  # the sidebars slide away
+        for theme in ("dark", "light"):
+            page.emulate_media(color_scheme=theme)
+            expect(page.locator("html")).to_have_attribute("data-theme", theme, timeout=60_000)
+            assert overflow(page) <= 0 and page.evaluate(CUT_MATHS) == [], (width, theme)
+            assert width < 1280 or page.evaluate(WIDE_CODE) == [], theme
     assert faults == []
 
 
@@ -94,9 +112,13 @@ def test_the_checks_notice_a_broken_page(page, faults, site):
         '<span class="math">\\(\\nosuchmacro\\)</span><img src="missing.png">');
       await MathJax.typesetPromise();
       document.body.insertAdjacentHTML("beforeend", '<p style="width:3000px">wide</p>');
+      document.querySelector("article pre").append("long ".repeat(50));
+      document.querySelectorAll("article details").forEach(e => e.open = true);
+      document.querySelector("article p:has(mjx-math)").style = "overflow:hidden;width:9px";
       document.addEventListener("input", event => event.stopPropagation(), true);
     }""")
     assert page.evaluate(BAD_MATHS) and overflow(page) > 0
+    assert page.evaluate(WIDE_CODE) and page.evaluate(CUT_MATHS)
     with pytest.raises(AssertionError):
         check_sliders(page)
     assert any("404" in fault for fault in faults)
@@ -113,6 +135,41 @@ def test_search_finds_a_chapter(page, faults, site):
     visit(page, f"{site}/search.html?q=Pinsker")
     expect(page.locator("#search-results a", has_text="Appendix D")).to_be_visible()
     assert faults == []
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("Lemma 6.7", "Lemma 6.7"),
+        ("HF Lemma 27", "Lemma 9.4"),
+        ("HF Lemma 2", "Corollary 6.8"),
+        ("mvp theorem 1", "Theorem 4.8"),
+        ("Exercise B.2", "Exercise B.2"),
+    ],
+)
+def test_search_puts_a_numbered_statement_first(page, faults, site, query, words):
+    visit(page, f"{site}/search.html?q={query}")
+    first = page.locator("#search-results li").first
+    expect(first).to_contain_text(words, timeout=60_000)
+    first.locator("a").click()
+    expect(page.locator("blockquote:target")).to_contain_text(words, timeout=60_000)
+    assert faults == []
+
+
+def test_the_paper_maps_links_land_on_their_statements(page, site):
+    visit(page, f"{site}/book/paper-map.html")
+    links = page.eval_on_selector_all("td a[href*='#']", "all => all.map(a => [a.href, a.text])")
+    by_chapter = defaultdict(dict)
+    for link, label in links:
+        by_chapter[link.partition("#")[0]][link.partition("#")[2]] = label
+    assert len(links) > 50
+    for chapter, labels in by_chapter.items():
+        last = max(labels, key=lambda anchor: fetch(chapter).index(f'id="{anchor}"'.encode()))
+        visit(page, f"{chapter}#{last}")  # typesetting moves it furthest
+        expect(page.locator(":target strong").first).to_be_in_viewport(timeout=30_000)
+        for anchor, label in labels.items():
+            opening = page.locator(f"blockquote#{anchor} strong").first.text_content()
+            assert opening.endswith(label), (anchor, label)
 
 
 def test_the_phone_menu_opens(page, site):
