@@ -23,7 +23,7 @@ _PAGE = """\
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{{ assignment }}: feedback for {{ result.receipt.student }}</title>
+<title>{{ assignment }}: feedback for {{ result.student.label }}</title>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 50rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: anywhere }
@@ -41,7 +41,7 @@ pre { background: #f5f5f5; padding: .75rem; font-size: .85rem; white-space: pre-
 {% macro out_of(score, most) -%}
 {{ "awaiting marks" if score is none else "%g"|format(score) }} / {{ "%g"|format(most) }}
 {%- endmacro %}
-<h1>{{ assignment }}: feedback for {{ result.receipt.student }}</h1>
+<h1>{{ assignment }}: feedback for {{ result.student.label }}</h1>
 {% if result.score is not none %}
 <p><strong>Score: {{ out_of(result.score, result.max_score) }}</strong></p>
 {% endif %}

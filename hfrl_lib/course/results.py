@@ -1,10 +1,10 @@
 """One student's result, as the table and the feedback page both tell it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from hfrl_lib.course.folder import Receipt
 from hfrl_lib.course.marks import Mark
+from hfrl_lib.course.students import Student
 
 
 def problem_of(cell_name: str) -> str:
@@ -14,12 +14,16 @@ def problem_of(cell_name: str) -> str:
 
 @dataclass(frozen=True)
 class Result:
-    """`points` has what each graded cell is worth. `marks` is empty if grading failed."""
+    """`points` has what each graded cell is worth. `marks` is empty if nothing was graded."""
 
-    receipt: Receipt
+    student: Student
+    folder: str  # nbgrader's id for them, which names their folders in the course
     points: dict[str, float]
-    marks: dict[str, Mark]
-    comments: dict[str, str]
+    marks: dict[str, Mark] = field(default_factory=dict)
+    comments: dict[str, str] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()  # why there is no score, or why it may be of the wrong work
+    notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # the latest attempt's paths in its download, if they are known
 
     @property
     def max_score(self) -> float:
@@ -28,7 +32,7 @@ class Result:
     @property
     def score(self) -> float | None:
         """The points so far: an answer that awaits marks adds none."""
-        return None if self.receipt.failure else sum(m.score or 0 for m in self.marks.values())
+        return sum(mark.score or 0 for mark in self.marks.values()) if self.marks else None
 
     @property
     def problems(self) -> list[str]:
@@ -40,18 +44,24 @@ class Result:
         return sum(known) if known and known == scores else None
 
     @property
+    def final(self) -> bool:
+        return self.status.partition(";")[0] == "graded"
+
+    @property
     def status(self) -> str:
-        if self.receipt.failure:
-            return "; ".join([f"not graded: {self.receipt.failure}", *self.receipt.notes])
+        doubts = "; ".join(self.doubts)
+        if not self.marks:
+            return "; ".join([f"not graded: {doubts}", *self.notes])
         outdated = _problems(name for name, mark in self.marks.items() if mark.outdated)
         waiting = _problems(n for n, m in self.marks.items() if m.score is None or m.outdated)
-        parts = [f"awaiting marks: {', '.join(waiting)}" if waiting else "graded"]
+        parts = [f"awaiting a choice: {doubts}"] if doubts else []
+        parts += [f"awaiting marks: {', '.join(waiting)}"] if waiting else []
         parts += [f"changed since it was marked: {', '.join(outdated)}"] if outdated else []
-        return "; ".join(parts + self.receipt.notes)
+        return "; ".join([*(parts or ["graded"]), *self.notes])
 
     def summary(self) -> str:
         score = "" if self.score is None else f"{self.score:g}/{self.max_score:g}, "
-        return f"{self.receipt.student}: {score}{self.status}"
+        return f"{self.student.label}: {score}{self.status}"
 
 
 def _problems(cell_names: Iterable[str]) -> list[str]:
