@@ -3,7 +3,6 @@
 import json
 import re
 import secrets
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +11,7 @@ import nbformat
 from hfrl_lib.course import converters, samples
 from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.folder import CONFIG, SETTINGS, Course, course_root, digest, write_whole
-from hfrl_lib.course.notebooks import read_notebook
+from hfrl_lib.course.notebooks import read_notebook, texts_of
 
 _SEED_LINE = re.compile(r"^COURSE_SEED = \d+$", re.MULTILINE)
 _CONFIG_TEXT = """\
@@ -94,21 +93,54 @@ def _release(course: Course, assignment: str) -> str:
     shown = release.relative_to(course.root)
     with TemporaryDirectory() as staging:
         fresh = converters.generate(course, assignment, Path(staging))
-        for path in fresh.parent.rglob("*"):  # data files that the instructor put in the source
-            target = release.parent / path.relative_to(fresh.parent)
-            if path != fresh and path.is_file() and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, target)
-        content = fresh.read_bytes()
-        wording = _wording(fresh)
+        files = [path for path in fresh.parent.rglob("*") if path != fresh and path.is_file()]
+        data = {path.relative_to(staging).as_posix(): path.read_bytes() for path in files}
+        content, wording = fresh.read_bytes(), _wording(fresh)
+        for path in filter(Path.exists, (release, fresh)):
+            course.remember_texts(assignment, texts_of(read_notebook(path)))
+    course.save()
+    about_data = _release_data(course, assignment, data)
     existing = _wording(release) if release.exists() else None
     if existing not in (None, wording, course.released.get(assignment)):
-        return f"kept {shown}, which you edited. For a fresh one, rename it and run this again"
+        return "; ".join([_kept(shown), *about_data])
     write_whole(release, content)
     course.released[assignment] = wording
     course.save()
     samples.write_if_missing(course, assignment)
-    return f"{shown} is up to date" if existing == wording else f"wrote {shown}"
+    return "; ".join(
+        [f"{shown} is up to date" if existing == wording else f"wrote {shown}", *about_data]
+    )
+
+
+def _release_data(course: Course, assignment: str, data: dict[str, bytes]) -> list[str]:
+    """Bring the files beside the student notebook into line with the source's. Says what it did."""
+    said = []
+    before = {name for name in course.released if name.startswith(f"{assignment}/")}
+    for name in sorted(before | data.keys()):
+        shown = Path("release", name)
+        target, content = course.root / shown, data.get(name)
+        existing = target.read_bytes() if target.exists() else None
+        if existing not in (None, content) and digest(existing or b"") != course.released.get(name):
+            if name in before:
+                said.append(_kept(shown))
+                continue
+            # Course format 1 did not note what it wrote, so this may be the instructor's own.
+            write_whole(course.root / "replaced" / name, existing or b"")
+            said.append(f"moved the old {shown} to {Path('replaced', name)}")
+        if content is None:
+            target.unlink(missing_ok=True)
+            del course.released[name]
+            said.append(f"removed {shown}")
+        else:
+            write_whole(target, content)
+            course.released[name] = digest(content)
+            said += [f"wrote {shown}"] * (existing != content)
+        course.save()
+    return said
+
+
+def _kept(shown: Path) -> str:
+    return f"kept {shown}, which you edited. For a fresh one, rename it and run this again"
 
 
 def _wording(path: Path) -> str:

@@ -1,100 +1,208 @@
-"""Which of a student's files to grade."""
+"""Which of a student's notebooks to grade. It depends on what came, and not on when it was read."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
-from hfrl_lib.course import download
+import nbformat
+from nbformat import NotebookNode
+
 from hfrl_lib.course.errors import Ungradable
-from hfrl_lib.course.layouts import Upload
+from hfrl_lib.course.history import DATE_STEP, Attempt, File, History
 from hfrl_lib.course.notebooks import Cell, Handout, parse
 
-MAX_NOTEBOOK_BYTES = 25 * download.MB
-
-_NOTEBOOK = re.compile(r".*\.ipynb(\.txt|\.json)?", re.I)  # some browsers add an extension
 # The number that a browser or an LMS gives to a second file of one name.
 _COPY_NUMBER = re.compile(r"(?: ?\((\d+)\)|-(\d{1,2}))(?=\.(?:ipynb|zip))", re.I)
+_CHECKPOINT = re.compile(r".*-checkpoint\.ipynb", re.I)
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """One notebook of a student's, or if `fault` is set, a file that should have been one."""
+@dataclass(eq=False)
+class Candidate:
+    """One notebook of one attempt, written into the handout. Without a `fault` it can be run."""
 
-    upload: Upload
-    cells: tuple[Cell, ...] = ()
-    fault: str | None = None
-    damaged: bool = False
+    attempt: Attempt
+    file: File
+    notebook: NotebookNode = field(default_factory=NotebookNode)
+    work: str = ""  # a digest of what the student wrote
+    blank: bool = False
+    repairs: list[str] = field(default_factory=list)
+    fault: str = ""
+    foreign: bool = False  # a sound notebook, but of something else
 
-    def follows(self, other: "Attempt") -> bool:
-        """Whether the names show that this was handed in after `other`."""
-        if self.upload.attempt != other.upload.attempt:
-            return self.upload.attempt > other.upload.attempt
-        (name, numbers), (other_name, other_numbers) = _numbered(self), _numbered(other)
+    def follows(self, other: "Candidate") -> bool:
+        """Whether this is named as a later copy of `other`."""
+        (name, numbers), (other_name, other_numbers) = _numbered(self.file), _numbered(other.file)
         return name == other_name and numbers > other_numbers
 
 
-def choose(
-    uploads: list[Upload], handout: Handout, others: list[Handout]
-) -> tuple[tuple[Cell, ...], list[str]]:
-    """The cells of the latest attempt at `handout`, and notes on how it was chosen."""
-    if any(upload.anonymous for upload in uploads):
-        raise Ungradable("the file's name does not say whose it is: rename it after the student")
-    attempts = [found for upload in uploads for found in _attempts(upload, handout, others)]
-    usable = [attempt for attempt in attempts if attempt.fault is None]
-    faults = [attempt.fault for attempt in attempts if attempt.fault]
-    if not usable:
-        names = ", ".join(upload.entry.parts[-1] for upload in uploads[:5]) or "an empty folder"
-        raise Ungradable("; ".join(faults) or f"no notebook (.ipynb) was handed in, only {names}")
-    chosen = _latest(usable, handout)
-    for attempt in attempts:
-        if attempt.damaged and attempt.follows(chosen):
-            raise Ungradable(
-                f"{attempt.fault}; remove it to grade {chosen.upload.entry}, an earlier one"
-            )
-    notes = ["late"] if chosen.upload.late else []
-    if len(usable) > 1:
-        latest = all(chosen.follows(other) for other in usable if other is not chosen)
-        which = f"the latest of {len(usable)} attempts" if latest else f"1 of {len(usable)} copies"
-        notes.append(f"took {which}, {chosen.upload.entry}")
-    return chosen.cells, notes + [f"ignored a file: {fault}" for fault in faults]
+@dataclass(frozen=True)
+class Choice:
+    """What to grade. `doubts` are for the instructor to settle, and `notes` are only to know."""
+
+    taken: Candidate | None
+    doubts: list[str]
+    notes: list[str]
 
 
-def _attempts(upload: Upload, handout: Handout, others: list[Handout]) -> list[Attempt]:
-    if not upload.entry.parts[-1].lower().endswith(".zip"):
-        files = [upload]
-    else:
+def candidates(
+    history: History, handout: Handout, others: list[Handout], failures: dict[str, str]
+) -> list[Candidate]:
+    """Every notebook, earliest first. `failures` says, by digest, which could not be run."""
+    found = [
+        _read(history, attempt, file, handout, others)
+        for attempt in history.in_order()
+        for file in attempt.notebooks
+    ]
+    for one in found:
+        one.fault = one.fault or failures.get(one.file.digest, "")
+    # A notebook from course format 1 gives way to its original, whose place in the order is known.
+    originals = {one.work for one in found if one.work and one.attempt.inherited is None}
+    return [
+        one
+        for one in found
+        if one.attempt.inherited is None or one.work not in originals or is_chosen(one, history)
+    ]
+
+
+def is_chosen(one: Candidate, history: History) -> bool:
+    if history.choice is None:
+        return False
+    index, notebook_digest, _ = history.choice
+    return one.attempt is history.attempts[index] and one.file.digest == notebook_digest
+
+
+def choose(history: History, found: list[Candidate]) -> Choice:
+    """The instructor's choice, or the latest attempt. If that is unusable, the one before."""
+    with_notebooks = [a for a in history.in_order() if any(one.attempt is a for one in found)]
+    chosen = next((one for one in found if is_chosen(one, history)), None)
+    if chosen and history.choice:
+        latest = with_notebooks[-1]
+        is_new = any(latest is attempt for attempt in history.attempts[history.choice[2] :])
+        doubts = [f"{latest.notebooks[0].path} came after the instructor's choice"] * is_new
+        if chosen.fault:
+            return Choice(None, [chosen.fault, *doubts], [])
+        how = f"took the instructor's choice, {chosen.file.path}"
+        return Choice(chosen, doubts, [*_about(chosen), how])
+    if not found:
+        return Choice(None, [_no_notebook(history.in_order()[-1])], [])
+    doubts = []
+    for attempt in reversed(with_notebooks):
         try:
-            files = [replace(upload, entry=entry) for entry in download.inside(upload.entry)]
+            taken, notes = _within([one for one in found if one.attempt is attempt])
         except Ungradable as error:
-            return [Attempt(upload, fault=str(error), damaged=True)]
-    notebooks = [file for file in files if _NOTEBOOK.fullmatch(file.entry.parts[-1])]
-    return [_read(notebook, handout, others) for notebook in notebooks]
+            doubts.append(str(error))
+            continue
+        if taken.blank and any(not (one.blank or one.fault) for one in found[: found.index(taken)]):
+            doubts.append(f"{taken.file.path} is the blank handout")
+            continue
+        doubts += _unordered(taken, with_notebooks)
+        place = _place(taken, with_notebooks, history.in_order()[-1])
+        return Choice(taken, list(dict.fromkeys(doubts)), _about(taken) + place + notes)
+    return Choice(None, list(dict.fromkeys(doubts)), [])
 
 
-def _read(upload: Upload, handout: Handout, others: list[Handout]) -> Attempt:
+def _within(found: list[Candidate]) -> tuple[Candidate, list[str]]:
+    """The one notebook of an attempt that is meant, and notes on the rest."""
+    # Neither Jupyter's own backup nor a copy of the blank handout is a rival to the work.
+    found = [one for one in found if not _CHECKPOINT.fullmatch(one.file.path)] or found
+    ours = [one for one in found if one.work]
+    ours = [one for one in ours if not one.blank] or ours
+    faults = [one for one in found if not one.work]
+    if not ours:
+        raise Ungradable("; ".join(one.fault for one in faults))
+    last = [one for one in ours if not any(other.follows(one) for other in ours)]
+    if any(one.work != last[0].work for one in last):
+        names = " and ".join(one.file.path for one in last[:5])
+        raise Ungradable(f"cannot tell which to grade of {names}")
+    taken = last[0]
+    # A damaged file may be the real work, unless it is named as an earlier copy.
+    for one in (taken, *faults):
+        if one.fault and not one.foreign and not taken.follows(one):
+            raise Ungradable(one.fault)
+    notes = [f"took {taken.file.path}, of {len(ours)} copies"] if len(ours) > 1 else []
+    return taken, notes + [f"ignored a file: {one.fault}" for one in faults]
+
+
+def _about(taken: Candidate) -> list[str]:
+    if taken.attempt.inherited is not None:
+        return taken.attempt.inherited
+    checkpoint = _CHECKPOINT.fullmatch(taken.file.path)
+    notes = ["late"] * taken.attempt.late + taken.repairs
+    return notes + (["it is a checkpoint, which may lack the last edits"] if checkpoint else [])
+
+
+def _unordered(taken: Candidate, attempts: list[Attempt]) -> list[str]:
+    """Format 1 kept only when a notebook was graded. Work from before then may still be later."""
+    if taken.attempt.inherited is None:
+        return []
+    earlier = attempts[: next(i for i, a in enumerate(attempts) if a is taken.attempt)]
+    return [
+        f"cannot tell whether {attempt.notebooks[0].path} is later than {taken.file.path}"
+        for attempt in earlier[-1:]
+    ]
+
+
+def _place(taken: Candidate, attempts: list[Attempt], very_last: Attempt) -> list[str]:
+    """Which attempt this is, and what says so."""
+    ours, path = taken.attempt, taken.file.path
+    notes = [] if very_last.notebooks else [f"in a later attempt, {_no_notebook(very_last)}"]
+    if ours is not attempts[-1]:
+        return [f"the score is that of {path}, an earlier attempt", *notes]
+    if len(attempts) == 1 or ours.inherited is not None:
+        return notes
+    before = attempts[-2]
+    if ours.stamp and before.stamp and ours.stamp != before.stamp:
+        why = ""
+    elif ours.date // DATE_STEP > before.date // DATE_STEP:
+        why = " by the files' dates"
+    else:
+        why = " by their arrival here"
+    if not before.stamp and before.last_date // DATE_STEP > ours.last_date // DATE_STEP:
+        notes.append("the attempt before it has come again, with a later date")
+    return [f"took the latest of {len(attempts)} attempts{why}, {path}", *notes]
+
+
+def _no_notebook(attempt: Attempt) -> str:
+    names = ", ".join(file.path.rpartition("/")[2] for file in attempt.files[:5])
+    return f"no notebook (.ipynb) was handed in, only {names or 'an empty folder'}"
+
+
+def _read(
+    history: History, attempt: Attempt, file: File, handout: Handout, others: list[Handout]
+) -> Candidate:
+    if file.fault:
+        return Candidate(attempt, file, fault=file.fault)
     try:
-        cells = parse(upload.entry.read(MAX_NOTEBOOK_BYTES), str(upload.entry))
+        cells = parse(history.path_of(file.digest).read_bytes(), file.path)
     except Ungradable as error:
-        return Attempt(upload, fault=str(error), damaged=True)
-    if handout.recognises(cells):
-        return Attempt(upload, cells)
-    actual = next((other.name for other in others if other.recognises(cells)), None)
-    what = f"is {actual}, not {handout.name}" if actual else f"has no cell of {handout.name}"
-    return Attempt(upload, fault=f"wrong assignment: {upload.entry} {what}")
+        return Candidate(attempt, file, fault=str(error))
+    named, matched = cells, []
+    if not any(one.recognises(cells) for one in (handout, *others)):
+        named, matched = handout.named_by_text(cells), ["its cells were matched by their text"]
+    if not handout.recognises(named):
+        return Candidate(attempt, file, fault=_foreign(file, cells, handout, others), foreign=True)
+    notebook, repairs = handout.filled_in(named)
+    try:
+        nbformat.validate(notebook)
+        nbformat.writes(notebook).encode()
+    except (ValueError, nbformat.ValidationError):
+        return Candidate(attempt, file, fault=f"{file.path} holds a damaged picture or text")
+    work, blank = handout.work_in(notebook.cells), handout.is_blank(named)
+    return Candidate(attempt, file, notebook, work, blank, matched + repairs)
 
 
-def _latest(usable: list[Attempt], handout: Handout) -> Attempt:
-    # A copy of the blank handout, left beside the work, is no rival to it.
-    worked = [attempt for attempt in usable if not handout.is_blank(attempt.cells)] or usable
-    last = [one for one in worked if not any(other.follows(one) for other in worked)]
-    if any(attempt.cells != last[0].cells for attempt in last):
-        names = " and ".join(str(attempt.upload.entry) for attempt in last[:5])
-        raise Ungradable(f"cannot tell which is the latest of {names}: keep one")
-    return last[0]
+def _foreign(file: File, cells: tuple[Cell, ...], handout: Handout, others: list[Handout]) -> str:
+    for other in others:
+        if other.recognises(cells) or other.recognises(other.named_by_text(cells)):
+            return f"wrong assignment: {file.path} is {other.name}, not {handout.name}"
+    return (
+        f"{file.path} has no cell of {handout.name}: it is another notebook, or it has lost its "
+        f"cell metadata and too little of its text is the handout's"
+    )
 
 
-def _numbered(attempt: Attempt) -> tuple[str, list[int]]:
+def _numbered(file: File) -> tuple[str, list[int]]:
     """A file's path without its copy numbers, and those numbers."""
-    parts = attempt.upload.entry.parts
+    parts = file.path.split("/")
     found = [_COPY_NUMBER.search(part) for part in parts]
     numbers = [int(match[1] or match[2]) if match else 0 for match in found]
     return "/".join(_COPY_NUMBER.sub("", part).lower() for part in parts), numbers

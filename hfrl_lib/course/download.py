@@ -6,12 +6,13 @@ Nothing is ever unpacked: a file is read into memory, and its name never becomes
 import io
 import lzma
 import re
+import time
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -23,9 +24,8 @@ MAX_DOWNLOAD_BYTES = 2000 * MB  # unpacked
 MAX_STUDENT_ZIP_BYTES = 100 * MB  # packed or unpacked
 MAX_ENTRIES = 50_000
 
-_LITTER = re.compile(
-    r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|.*-checkpoint\.ipynb", re.I
-)
+# A dot and a space is no hidden file: it is how an LMS begins a name with one half missing.
+_LITTER = re.compile(r"\.[^ ].*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.I)
 # RuntimeError is how zipfile reports a password or an unknown compression method.
 _UNREADABLE = (
     OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError,
@@ -38,6 +38,14 @@ class Entry:
 
     parts: tuple[str, ...]
     opener: Callable[[], IO[bytes]] | None
+    date: int  # when it was last changed, in seconds
+
+    @property
+    def is_loose_file(self) -> bool:
+        return len(self.parts) == 1 and self.opener is not None
+
+    def within(self, parts: Iterable[str]) -> "Entry":
+        return replace(self, parts=tuple(parts))
 
     def __str__(self) -> str:
         return "/".join(self.parts)
@@ -107,14 +115,15 @@ def _excess(archive: zipfile.ZipFile, limit: int) -> str | None:
 def _folder_entries(folder: Path) -> Iterator[Entry]:
     for path in folder.rglob("*"):
         opener = None if path.is_dir() else partial(io.FileIO, path)
-        yield Entry(path.relative_to(folder).parts, opener)
+        yield Entry(path.relative_to(folder).parts, opener, int(path.lstat().st_mtime))
 
 
 def _zip_entries(archive: zipfile.ZipFile, prefix: tuple[str, ...]) -> Iterator[Entry]:
     for member in archive.infolist():
         parts = re.split(r"[/\\]", member.filename)  # some Windows tools write backslashes
         opener = partial(archive.open, member) if parts[-1] else None
-        yield Entry((*prefix, *(part for part in parts if part not in ("", ".", ".."))), opener)
+        parts = [*prefix, *(part for part in parts if part not in ("", ".", ".."))]
+        yield Entry(tuple(parts), opener, int(time.mktime((*member.date_time, 0, 0, -1))))
 
 
 def _tidy(entries: Iterable[Entry]) -> list[Entry]:
@@ -124,5 +133,6 @@ def _tidy(entries: Iterable[Entry]) -> list[Entry]:
         litter = [depth for depth, part in enumerate(entry.parts) if _LITTER.fullmatch(part)]
         parts = entry.parts[: litter[0]] if litter else entry.parts
         if parts:
-            kept.append(Entry(tuple(map(printable, parts)), None if litter else entry.opener))
+            opener = None if litter else entry.opener
+            kept.append(Entry(tuple(map(printable, parts)), opener, entry.date))
     return sorted(kept, key=lambda entry: entry.parts)

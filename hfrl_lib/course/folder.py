@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,13 +15,13 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from hfrl_lib.course.errors import CourseError
 
-FORMAT = 1  # of hfrl.json and the receipts. Raise it when an older release would misread them.
+FORMAT = 2  # of hfrl.json and `attempts`. Raise it when an older release would misread them.
 SETTINGS, CONFIG = "hfrl.json", "nbgrader_config.py"
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """What the gradebook cannot say about a submission: whose it is, and what went wrong."""
+    """Course format 1's record of a submission: whose it is, and what went wrong."""
 
     student: str
     failure: str | None
@@ -30,11 +30,13 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Course:
-    """`released` has a digest of each student notebook as hfrl wrote it, to notice edits by."""
+    """`released` has a digest of each file in `release` as hfrl wrote it, to notice edits by."""
 
     root: Path
     seed: int
     released: dict[str, str]
+    # For each assignment, every wording of its cells that students may hold. See `texts_of`.
+    texts: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -49,14 +51,20 @@ class Course:
                     f"{folder} has course format {settings['format']}, and this release reads up "
                     f"to {FORMAT}: upgrade hfrl-lib"
                 )
-            return cls(root, int(settings["seed"]), dict(settings["released"]))
+            texts = dict(settings.get("texts", {}))
+            return cls(root, int(settings["seed"]), dict(settings["released"]), texts)
         except (ValueError, KeyError, TypeError) as error:
             raise CourseError(f"{root / SETTINGS} is damaged: {error!r}") from error
 
     def save(self) -> None:
-        _write_json(
-            self.root / SETTINGS, {"format": FORMAT, "seed": self.seed, "released": self.released}
-        )
+        settings = {"seed": self.seed, "released": self.released, "texts": self.texts}
+        write_json(self.root / SETTINGS, {"format": FORMAT, **settings})
+
+    def remember_texts(self, assignment: str, texts: dict[str, str]) -> bool:
+        """Returns whether any was new, so that the course needs saving."""
+        known = self.texts.get(assignment, {})
+        self.texts[assignment] = texts | known
+        return self.texts[assignment] != known
 
     def assignments(self) -> list[str]:
         folders = sorted(self.root.glob("source/*"))
@@ -85,14 +93,24 @@ class Course:
         except DatabaseError as error:
             raise CourseError(f"cannot open the gradebook in {self.root}: {error.orig}") from error
 
-    def file_receipt(self, assignment: str, receipt: Receipt) -> None:
-        _write_json(self.receipt_path(assignment, student_id(receipt.student)), asdict(receipt))
+    def attempts(self, assignment: str) -> Path:
+        return self.root / "attempts" / assignment
+
+    def data_files(self, assignment: str) -> dict[Path, bytes]:
+        """What the instructor put beside the source notebook, by its path from there."""
+        folder = self.root / "source" / assignment
+        files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+        return {
+            name: path.read_bytes()
+            for name, path in files.items()
+            if name.suffix != ".ipynb" and not any(p.startswith((".", "__")) for p in name.parts)
+        }
 
     def receipt_path(self, assignment: str, student_id: str) -> Path:
         return self.notebook("submitted", assignment, student_id).with_name("receipt.json")
 
     def receipts(self, assignment: str) -> dict[str, Receipt]:
-        """Every submission so far, from this download or an earlier one, by nbgrader's id."""
+        """What course format 1 left, by nbgrader's id."""
         receipts = {}
         for path in self.root.glob(f"submitted/*/{assignment}/receipt.json"):
             try:
@@ -130,5 +148,5 @@ def write_whole(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def _write_json(path: Path, content: dict[str, Any]) -> None:
+def write_json(path: Path, content: dict[str, Any]) -> None:
     write_whole(path, json.dumps(content, indent=2).encode() + b"\n")

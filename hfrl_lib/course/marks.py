@@ -1,16 +1,12 @@
-"""What we ask of nbgrader's gradebook, and how a marker's work survives a regrade."""
+"""What we ask of nbgrader's gradebook."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
-from nbformat import NotebookNode
 from nbgrader.api import Gradebook, MissingEntry
-from nbgrader.utils import is_solution
 
 from hfrl_lib.course.folder import Course
-from hfrl_lib.course.notebooks import named_cells
 
 
 @dataclass(frozen=True)
@@ -33,68 +29,34 @@ def on_record(course: Course, assignment: str) -> tuple[dict[str, str], dict[str
 
 
 def of_student(
-    course: Course, assignment: str, student_id: str
+    course: Course, assignment: str, student_id: str, changed: Container[str]
 ) -> tuple[dict[str, Mark], dict[str, str]]:
-    """A submission's marks and its marker's comments, by cell."""
+    """A submission's marks and comments, by cell. `changed` names work that changed once marked."""
     with course.gradebook() as gradebook:
         submission = _submission(gradebook, assignment, student_id)
         if submission is None:
             return {}, {}
         comments = {c.name: c.manual_comment for c in submission.comments if c.manual_comment}
-        return {grade.name: _mark(grade) for grade in submission.grades}, comments
+        return {grade.name: _mark(grade, changed) for grade in submission.grades}, comments
 
 
-@contextmanager
-def kept(course: Course, assignment: str, student_id: str) -> Iterator[None]:
-    """Autograding keeps a marker's points, but asks for all of them again. Undo the asking."""
+def of_marker(course: Course, assignment: str, student_id: str) -> dict[str, bool]:
+    """The cells that a marker has given points, and whether the formgrader asks for them again."""
     with course.gradebook() as gradebook:
-        marked = _marked(gradebook, assignment, student_id)
-        settled = {grade.name for grade in marked if not grade.needs_manual_grade}
-    try:
-        yield
-    finally:
-        _ask_again(course, assignment, student_id, settled, False)
+        return {g.name: g.needs_manual_grade for g in _marked(gradebook, assignment, student_id)}
 
 
-def question_outdated(
-    course: Course, assignment: str, student_id: str, old: NotebookNode, new: NotebookNode
-) -> None:
-    """Send back to the marker whatever was marked in `old` and is different in `new`."""
-    before, after = named_cells(old), named_cells(new)
-    changed = {
-        name
-        for name in before.keys() & after.keys()
-        if _basis(old, before[name]) != _basis(new, after[name])
-    }
-    _ask_again(course, assignment, student_id, changed, True)
-
-
-def _basis(notebook: NotebookNode, cell: NotebookNode) -> list[Any]:
-    """What a mark rests on: an answer and the prose added around it, or all the student's code."""
-    if is_solution(cell):
-        added = [
-            c for c in notebook.cells if "nbgrader" not in c.metadata and c.cell_type != "code"
-        ]
-        return [(c.source, c.get("attachments")) for c in (cell, *added)]
-    code = [c for c in notebook.cells if c.cell_type == "code"]
-    return [c.source for c in code if is_solution(c) or "nbgrader" not in c.metadata]
-
-
-def _ask_again(
-    course: Course, assignment: str, student_id: str, names: set[str], ask: bool
-) -> None:
-    if not names:
-        return
+def ask_again(course: Course, assignment: str, student_id: str, names: Container[str]) -> None:
+    """Have the formgrader ask again for these of the marker's points, and for no others."""
     with course.gradebook() as gradebook:
         for grade in _marked(gradebook, assignment, student_id):
-            if grade.name in names:
-                grade.needs_manual_grade = ask
+            grade.needs_manual_grade = grade.name in names
         gradebook.db.commit()
 
 
-def _mark(grade: Any) -> Mark:
+def _mark(grade: Any, changed: Container[str]) -> Mark:
     if grade.manual_score is not None:
-        return Mark(grade.score, grade.needs_manual_grade)
+        return Mark(grade.score, grade.needs_manual_grade and grade.name in changed)
     return Mark(None if grade.auto_score is None else grade.score, False)
 
 

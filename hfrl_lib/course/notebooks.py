@@ -6,9 +6,9 @@ or stripped of its metadata, so it is given the handout with the student's work 
 
 import copy
 import json
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from nbformat import NotebookNode, v4
 from nbgrader.utils import is_grade, is_solution
 
 from hfrl_lib.course.errors import CourseError, Ungradable
+from hfrl_lib.course.folder import digest
 
 _NEW_CELL: dict[str, Callable[[str], NotebookNode]] = {
     "code": v4.new_code_cell,
@@ -66,19 +67,71 @@ def named_cells(notebook: NotebookNode) -> dict[str, NotebookNode]:
     return {name: cell for name, cell in zip(names, notebook.cells, strict=True) if name}
 
 
-class Handout:
-    """An assignment's notebook as the students received it."""
+def texts_of(notebook: NotebookNode, answers: bool = True) -> dict[str, str]:
+    """For a digest of each cell's text, the cell's name, or "" if it has none or several do."""
+    named = named_cells(notebook)
+    if not answers:  # this is a student's copy, and only the read-only cells are surely ours
+        return {_key(cell.source): name for name, cell in named.items() if not is_solution(cell)}
+    counts = Counter(_key(cell.source) for cell in notebook.cells)
+    names = {_key(cell.source): name for name, cell in named.items()}
+    return {key: names.get(key, "") if count == 1 else "" for key, count in counts.items()}
 
-    def __init__(self, path: Path) -> None:
+
+def _key(text: str) -> str:
+    return digest(text.strip().encode(errors="replace"))[:12]
+
+
+class Handout:
+    """An assignment's student notebook. Students may hold it in one of its `earlier` wordings."""
+
+    def __init__(self, path: Path, earlier: dict[str, str]) -> None:
         self.name, self._notebook = path.stem, read_notebook(path)
         self.cells = named_cells(self._notebook)
         self._name_of_id = {cell.get("id"): name for name, cell in self.cells.items()}
-        self._texts = {cell.source.strip() for cell in self._notebook.cells} | {""}
+        self._texts = earlier | texts_of(self._notebook) | {_key(""): ""}
 
     def recognises(self, cells: Sequence[Cell]) -> bool:
         """Whether `cells` began as this handout. Its prose may share names with other sets'."""
         ours = [self.cells[name] for name in map(self._name_of, cells) if name]
         return any(is_solution(cell) or is_grade(cell) for cell in ours)
+
+    def named_by_text(self, cells: Sequence[Cell]) -> tuple[Cell, ...]:
+        """`cells`, which have lost their names, with ours restored if most of our text is there."""
+        places = {
+            self._texts.get(_key(cell.text)): i for i, cell in reversed(list(enumerate(cells)))
+        }
+        fixed = [
+            n for n, c in self.cells.items() if not is_solution(c) and n in self._texts.values()
+        ]
+        if 2 * sum(name in places for name in fixed) <= len(fixed):
+            return tuple(cells)
+        named, order, start = list(cells), list(self.cells), 0
+        for position, (name, ours) in enumerate(self.cells.items()):
+            place = places.get(name)
+            if place is None:  # it lies between its neighbours
+                later = [places[n] for n in order[position:] if places.get(n, -1) >= start]
+                gap = range(start, later[0] if later else len(cells))
+                place = _likeliest(ours, {i: cells[i] for i in gap})
+            if place is not None:
+                named[place], start = replace(cells[place], name=name), place + 1
+        return tuple(named)
+
+    def work_in(self, cells: Iterable[NotebookNode]) -> str:
+        """A digest of what the student wrote in `cells`, whichever wording they began from."""
+        work = [
+            (cell.source, cell.get("attachments"))
+            for cell in cells
+            if _key(cell.source) not in self._texts
+        ]
+        return digest(json.dumps(work, sort_keys=True).encode())[:16]
+
+    def basis(self, notebook: NotebookNode, name: str) -> str:
+        """What a mark rests on: an answer and the prose added around it, or all the code."""
+        cell = named_cells(notebook).get(name)
+        if cell is not None and is_solution(cell):
+            added = (c for c in notebook.cells if "nbgrader" not in c.metadata)
+            return self.work_in([cell, *(c for c in added if c.cell_type != "code")])
+        return self.work_in(c for c in notebook.cells if c.cell_type == "code")
 
     def is_blank(self, cells: Sequence[Cell]) -> bool:
         return not any(map(self._is_work, cells))
@@ -107,7 +160,7 @@ class Handout:
         return cell.name if cell.name in self.cells else self._name_of_id.get(cell.id)
 
     def _is_work(self, cell: Cell) -> bool:
-        return cell.text.strip() not in self._texts
+        return _key(cell.text) not in self._texts
 
     def _originals(self, cells: Sequence[Cell]) -> dict[str, Cell]:
         """The student's version of each of our cells. A pasted copy has its name, but a new id."""
@@ -153,10 +206,19 @@ class Handout:
             for name in code
             if name in originals and not is_solution(self.cells[name])
             if originals[name].text.strip() != self.cells[name].source.strip()
+            if self._texts.get(_key(originals[name].text)) != name  # or else an earlier wording
         ]
         notes = [f"restored deleted cells: {', '.join(deleted)}"] if deleted else []
         notes += [f"restored edited cells: {', '.join(edited)}"] if edited else []
         return notes + (["the notebook is the blank handout"] if self.is_blank(cells) else [])
+
+
+def _likeliest(ours: NotebookNode, gap: dict[int, Cell]) -> int | None:
+    """The cell that begins as ours does. An answer may begin anyhow, so take its kind's first."""
+    same_kind = [i for i, cell in gap.items() if cell.kind == ours.cell_type]
+    opening = ours.source.strip().partition("\n")[0]
+    alike = [i for i in same_kind if opening and opening in gap[i].text.splitlines()]
+    return next(iter(alike or same_kind * is_solution(ours)), None)
 
 
 def _plain(cell: Cell) -> NotebookNode:

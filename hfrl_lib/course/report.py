@@ -2,48 +2,82 @@
 
 import csv
 import io
-from dataclasses import replace
 from pathlib import Path
 
-from hfrl_lib.course import feedback, marks
-from hfrl_lib.course.folder import Course, Receipt, write_whole
-from hfrl_lib.course.notebooks import Handout, read_notebook
-from hfrl_lib.course.results import Result
+from hfrl_lib.course import feedback, intake, marks
+from hfrl_lib.course.assignment import Assignment
+from hfrl_lib.course.folder import write_whole
+from hfrl_lib.course.history import History
+from hfrl_lib.course.notebooks import read_notebook
+from hfrl_lib.course.results import Result, problem_of
+from hfrl_lib.course.runs import Run, Runner
 
 
-def result(course: Course, handout: Handout, student_id: str, receipt: Receipt) -> Result:
-    _, worth = marks.on_record(course, handout.name)
-    points = {name: worth[name] for name in handout.cells if name in worth}  # in the reader's order
-    given, comments = marks.of_student(course, handout.name, student_id)
-    executed = course.notebook("autograded", handout.name, student_id)
-    if not receipt.failure and not (given and executed.exists()):
-        receipt = replace(receipt, failure="its results were removed from the course folder")
-    in_order = {} if receipt.failure else {name: given[name] for name in points}
-    return Result(receipt, points, in_order, comments)
+def result(runner: Runner, history: History, classmates: list[History]) -> Result:
+    choice, run, points = runner.choice(history), Run.load(history), runner.assignment.points
+    doubts, notes, given = choice.doubts + _twins(history, classmates), [], {}
+    found, comments = marks.of_student(runner.course, runner.name, history.who, run.marked_on)
+    if choice.taken and runner.has_run(history, choice.taken):
+        notes, given = choice.notes + run.notes, {name: found[name] for name in points}
+    elif choice.taken:
+        doubts = ["it has not been run on the present tests: run hfrl grade", *doubts]
+    from_an_lms = [attempt for attempt in history.in_order() if attempt.senders[-1].lms]
+    files = tuple(file.path for attempt in from_an_lms[-1:] for file in attempt.files)
+    return Result(
+        history.student, history.who, points, given, comments, tuple(doubts), tuple(notes), files
+    )
 
 
-def write(course: Course, handout: Handout) -> Path:
-    """Cover every submission so far, so that a late batch adds rows. Returns the table's path."""
-    results = []
-    for student_id, receipt in course.receipts(handout.name).items():
-        results.append(outcome := result(course, handout, student_id, receipt))
-        path = course.notebook("autograded", handout.name, student_id)
-        executed = read_notebook(path) if outcome.marks else None
-        page = course.notebook("feedback", handout.name, student_id).with_suffix(".html")
-        write_whole(page, feedback.page(handout.name, outcome, executed).encode())
-    table = course.root / "grades" / f"{handout.name}.csv"
-    write_whole(table, _table(results).encode("utf-8-sig"))  # Excel garbles accents without the BOM
+def results(runner: Runner, histories: list[History]) -> list[Result]:
+    active = [history for history in histories if not history.dropped]
+    found = [result(runner, history, active) for history in active]
+    return sorted(found, key=lambda one: one.student.label.casefold())
+
+
+def page(assignment: Assignment, one: Result) -> bytes:
+    path = assignment.course.notebook("autograded", assignment.name, one.folder)
+    return feedback.page(assignment.name, one, read_notebook(path) if one.marks else None).encode()
+
+
+def write(runner: Runner, histories: list[History]) -> Path:
+    """Cover every student so far, so that a late batch adds rows. Returns the table's path."""
+    found = {one.folder: one for one in results(runner, histories)}
+    for history in histories:
+        path = runner.course.notebook("feedback", runner.name, history.who).with_suffix(".html")
+        if history.dropped:
+            path.unlink(missing_ok=True)
+        else:
+            write_whole(path, page(runner.assignment, found[history.who]))
+    table = runner.course.root / "grades" / f"{runner.name}.csv"
+    problems = list(dict.fromkeys(map(problem_of, runner.assignment.points)))
+    # Excel garbles accents without the BOM.
+    write_whole(table, _table(list(found.values()), problems).encode("utf-8-sig"))
     return table
 
 
-def _table(results: list[Result]) -> str:
+def _twins(history: History, classmates: list[History]) -> list[str]:
+    """Two rows may turn out to be one student. Each may hold marks, so neither is merged away."""
+    return [
+        f"the row {other.student.label} is the same student: drop one of the two"
+        for other in classmates
+        if other is not history
+        if any(
+            intake.is_from(attempt, second)
+            for first, second in ((history, other), (other, history))
+            for attempt in first.attempts
+            if attempt.senders[-1].lms
+        )
+    ]
+
+
+def _table(rows: list[Result], problems: list[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["student", "score", "max_score", "status", *results[0].problems])
-    for one in results:
+    writer.writerow(["student", "score", "max_score", "status", *problems])
+    for one in rows:
         total = [_number(one.score), _number(one.max_score)]
-        by_problem = [_number(one.problem_score(problem)) for problem in one.problems]
-        writer.writerow([_as_text(one.receipt.student), *total, one.status, *by_problem])
+        by_problem = [_number(one.problem_score(problem)) for problem in problems]
+        writer.writerow([_as_text(one.student.label), *total, one.status, *by_problem])
     return text.getvalue()
 
 

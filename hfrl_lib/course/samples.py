@@ -42,8 +42,8 @@ def _files(course: Course, assignment: str) -> dict[str, str]:
     notebooks = {
         f"generated-complete_1_101_{name}": complete,
         f"generated-blank_2_102_{name}": answered(course, assignment, 0),
-        f"generated-resubmitted_3_103_{name}": half,
-        f"generated-resubmitted_LATE_3_109_{assignment}-1.ipynb": complete,
+        "generated-two-notebooks_LATE_3_103_draft.ipynb": half,
+        f"generated-two-notebooks_LATE_3_109_{name}": complete,
         f"generated-tests-deleted_4_104_{assignment} (1).ipynb": untested,
         f"generated-endless-loop_5_105_{name}": _ending_with(half, "while True:\n    pass"),
         f"generated-kernel-killed_6_106_{name}": _ending_with(half, "import os\n\nos._exit(1)"),
