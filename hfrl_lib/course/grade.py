@@ -89,7 +89,7 @@ def _update(
     if doubtful:
         print(
             f"{doubtful} of {total} could not be graded, or await your choice: the status column "
-            f"says why. See a student's notebooks with: hfrl attempts {folder} {runner.name} STUDENT"
+            f"says why. To see the notebooks: hfrl attempts {folder} {runner.name} STUDENT"
         )
     return not doubtful
 

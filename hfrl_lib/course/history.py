@@ -89,8 +89,8 @@ class History:
 
     @property
     def student(self) -> Student:
-        """As their latest attempt from an LMS names them."""
-        return ([student for student in self.senders if student.lms] or self.senders)[-1]
+        """As their latest attempt from an LMS names them. A name once revealed is kept."""
+        return max(reversed(self.senders), key=lambda s: (bool(s.lms), not s.is_anonymous))
 
     def in_order(self) -> list[Attempt]:
         """Earliest first: by the LMS's word, failing that by date, and failing that by arrival."""

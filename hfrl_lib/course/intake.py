@@ -60,7 +60,7 @@ def _same(new: Student, old: Student, earlier: Attempt, attempt: Attempt) -> boo
         return True
     # One Canvas file may come under a code and then a name, or under two members of a group.
     one_file = attempt.stamp == earlier.stamp and attempt.contents == earlier.contents
-    alike = new.name == old.name or new.id.startswith("anon_") != old.id.startswith("anon_")
+    alike = new.name == old.name or new.is_anonymous != old.is_anonymous
     return new.id == old.id or (new.lms == "canvas" and one_file and alike)
 
 

@@ -217,7 +217,8 @@ def _likeliest(ours: NotebookNode, gap: dict[int, Cell]) -> int | None:
     """The cell that begins as ours does. An answer may begin anyhow, so take its kind's first."""
     same_kind = [i for i, cell in gap.items() if cell.kind == ours.cell_type]
     opening = ours.source.strip().partition("\n")[0]
-    alike = [i for i in same_kind if opening and opening in gap[i].text.splitlines()]
+    lines = {i: list(filter(None, gap[i].text.splitlines())) or [""] for i in same_kind}
+    alike = [i for i in same_kind if opening in lines[i]]
     return next(iter(alike or same_kind * is_solution(ours)), None)
 
 

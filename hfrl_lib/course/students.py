@@ -23,6 +23,11 @@ class Student:
     alias: str = ""
 
     @property
+    def is_anonymous(self) -> bool:
+        canvas = self.lms == "canvas" and self.id.startswith("anon_")
+        return canvas or (self.lms, self.name) == ("moodle", "Participant")
+
+    @property
     def label(self) -> str:
         """The table's name for them. Two students can share a name, so it holds the id."""
         return self.name if self.id in ("", self.name) else f"{self.name} ({self.id})"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from nbformat import v4
 
 from hfrl_lib.course.assign import assign
 from hfrl_lib.course.cli import main
+from hfrl_lib.course.folder import Course
 from hfrl_lib.course.notebooks import named_cells
 
 MASTERS = sorted((Path(__file__).parents[2] / "book" / "assignments").glob("ps*.ipynb"))
@@ -115,6 +117,34 @@ def as_folder(path, files):
     return path
 
 
+def gradescope(submissions):
+    """A Gradescope export. `submissions` maps each number to its authors and its notebook."""
+    files, index = {}, "---\n"
+    for number, (names, notebook) in submissions.items():
+        files[f"assignment_77_export/submission_{number}/ps1.ipynb"] = notebook
+        index += f"submission_{number}:\n  :submitters:\n"
+        for name in names:
+            index += f"  - :name: {name}\n    :sid: '007'\n    :email: {name}@example.edu\n"
+        index += f"  :created_at: 2026-10-05 10:{number % 100:02}:00.123456000 Z\n"
+    return files | {"assignment_77_export/submission_metadata.yml": index}
+
+
+def dated(folder, day):
+    """`folder`, with every file last changed on that day of January 2026."""
+    for path in folder.rglob("*"):
+        os.utime(path, (1767182400 + 86400 * day,) * 2)
+    return folder
+
+
+def mark(course, student_id, points, comment=None):
+    """Change the gradebook as the formgrader's request handlers do."""
+    with Course.open(course).gradebook() as gradebook:
+        grade = gradebook.find_grade("qproof-answer", "ps1", "ps1", student_id)
+        grade.manual_score, grade.needs_manual_grade = points, False
+        gradebook.find_comment("qproof-answer", "ps1", "ps1", student_id).manual_comment = comment
+        gradebook.db.commit()
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -126,6 +156,10 @@ def hfrl(*arguments):
 def table(course, assignment="ps1"):
     with (course / "grades" / f"{assignment}.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def scores(course):
+    return {who: (row["score"], row["status"]) for who, row in table(course).items()}
 
 
 def page(course, student_id, assignment="ps1"):

@@ -15,3 +15,43 @@ def pristine_course(tmp_path_factory):
 @pytest.fixture
 def course(pristine_course, tmp_path):
     return shutil.copytree(pristine_course, tmp_path / "my cóurse")
+
+
+@pytest.fixture
+def nb(pristine_course):
+    """A notebook whose answer is `tag`, so that we can see which file was taken."""
+    from tests.course.classroom import as_bytes, work
+
+    return lambda tag: as_bytes(work(pristine_course, tag))
+
+
+@pytest.fixture
+def taken(course):
+    """Receive downloads into an empty assignment, and run nothing.
+
+    Returns, for each student, the answer that would be graded, then any doubts, then any notes.
+    """
+    from hfrl_lib.course import attempts, history, intake
+    from hfrl_lib.course.assignment import Assignment
+    from hfrl_lib.course.folder import Course
+    from hfrl_lib.course.notebooks import named_cells
+
+    opened = Course.open(course)
+    handout, *others = Assignment(opened, "ps1").handouts()
+
+    def outcome(one):
+        choice = attempts.choose(one, attempts.candidates(one, handout, others, {}))
+        if choice.taken is None:
+            return f"not graded: {'; '.join(choice.doubts)}"
+        answer = named_cells(choice.taken.notebook)["q-code"].source
+        return "; ".join([answer, *(f"doubt: {doubt}" for doubt in choice.doubts), *choice.notes])
+
+    def outcomes(*downloads, layout=None):
+        shutil.rmtree(opened.attempts("ps1"), ignore_errors=True)
+        for path in downloads:
+            intake.receive(opened, "ps1", history.of_class(opened, "ps1"), path, layout)
+        found = history.of_class(opened, "ps1")
+        assert len({one.student.label for one in found}) == len(found)
+        return {one.student.label: outcome(one) for one in found}
+
+    return outcomes

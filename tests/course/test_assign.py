@@ -63,6 +63,24 @@ def test_an_edited_source_is_kept_and_released(course):
     assert (course / "release" / "ps1" / "data.txt").read_text() == "1 2 3"
 
 
+def test_a_course_is_brought_up_to_date_without_a_clone(course, monkeypatch, capsys):
+    monkeypatch.setattr(cli, "_masters", list)
+    monkeypatch.chdir(course)
+    source, release = (course / step / "ps1" / "data" / "a.txt" for step in ("source", "release"))
+    source.parent.mkdir()
+    for content in ("first", "mended"):
+        source.write_text(content)
+        assert hfrl("assign", ".") == 0
+        assert release.read_text() == content
+    source.unlink()
+    assert hfrl("assign", ".") == 0 and not release.exists()
+    source.write_text("third")
+    hfrl("assign", ".")
+    release.write_text("the instructor's own")
+    assert hfrl("assign", ".") == 0 and release.read_text() == "the instructor's own"
+    assert "a.txt, which you edited" in capsys.readouterr().out
+
+
 def test_an_edited_release_is_kept(course, capsys):
     edit(course, "release", "qproof-question", lambda cell: cell.update(source="Due on Friday."))
     edit(course, "source", "setup", lambda cell: cell.update(source="TWO = 1 + 1"))
@@ -98,7 +116,7 @@ def test_an_unreleased_change_stops_grading(course, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [('{"format": 2}', "has course format 2, and this release reads up to 1"), ("{", "is damaged")],
+    [('{"format": 3}', "has course format 3, and this release reads up to 2"), ("{", "is damaged")],
 )
 def test_a_newer_or_damaged_course_is_refused_untouched(settings, message, course, capsys):
     (course / "hfrl.json").write_text(settings)

@@ -8,11 +8,11 @@ import pytest
 from nbformat import v4
 from nbgrader.utils import determine_grade
 
-from hfrl_lib.course import attempts, download, layouts
-from hfrl_lib.course.errors import CourseError, Ungradable
+from hfrl_lib.course import download
+from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.folder import student_id
 from hfrl_lib.course.notebooks import Handout, parse
-from tests.course.classroom import as_bytes, as_folder, as_zip, read, work, zipped
+from tests.course.classroom import as_bytes, as_folder, as_zip, gradescope, read, work, zipped
 
 BB = "_attempt_2026-03-0"
 
@@ -20,33 +20,6 @@ BB = "_attempt_2026-03-0"
 @pytest.fixture(params=[as_folder, as_zip])
 def pack(request, tmp_path):
     return lambda files: request.param(tmp_path / "download", files)
-
-
-@pytest.fixture
-def nb(pristine_course):
-    """A notebook whose answer is `tag`, so that we can see which file was taken."""
-    return lambda tag: as_bytes(work(pristine_course, tag))
-
-
-@pytest.fixture
-def taken(pristine_course):
-    """For each student: the answer and the notes, or the reason for not grading."""
-    handouts = [Handout(pristine_course / "release" / n / f"{n}.ipynb") for n in ("ps1", "ps2")]
-
-    def outcome(uploads):
-        try:
-            cells, notes = attempts.choose(uploads, handouts[0], handouts)
-        except Ungradable as error:
-            return f"not graded: {error}"
-        return "; ".join([next(cell.text for cell in cells if cell.name == "q-code"), *notes])
-
-    def outcomes(path):
-        with download.opened(path) as entries:
-            return {
-                who: outcome(files) for who, files in layouts.by_student(entries, "ps1").items()
-            }
-
-    return outcomes
 
 
 LAYOUTS = {
@@ -65,6 +38,18 @@ LAYOUTS = {
     "blackboard": {
         "ann_lee": f"Problem_Set 1_ann_lee{BB}1-09-00-00_ps1.ipynb",
         "bo": f"Problem_Set 1_bo{BB}1-09-00-00_my_ps1.ipynb",
+    },
+    "canvas groups": {
+        "team_2 (1235)": "team_2_1235_5680_ps1.ipynb",
+        "team_3 (1236)": "team_3_1236_5681_ps1.ipynb",
+    },
+    "moodle groups": {
+        "Team A (7)": "Team A_7_assignsubmission_file/ps1.ipynb",
+        "Default group": "Default group_assignsubmission_file/ps1.ipynb",
+    },
+    "brightspace": {
+        "Ann Lee (123456)": "123456-78901 - Ann Lee - Oct 5, 2026 312 PM/ps1.ipynb",
+        "Bo - Kim (123457)": "123457-78901 - Bo - Kim - Oct 5, 2026 3:12 PM - a - b.ipynb",
     },
     "one folder": {"ann": "ann/ps1 (2).ipynb"},
     "one nbgrader folder": {"ann": "ann/ps1/ps1.ipynb"},
@@ -88,17 +73,14 @@ def test_layouts_with_litter_and_a_wrapping_folder(layout, wrapper, pack, nb, ta
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
-        ("ann_1_99_ps1-1.ipynb", "ann_LATE_1_100_ps1.ipynb"),
-        (f"ps1_ann{BB}1-23-00-00_z.ipynb", f"ps1_ann{BB}2-01-00-00_a.ipynb"),
         ("ann/ps1.ipynb", "ann/ps1 (1).ipynb"),
         ("ann/ps1-9.ipynb", "ann/ps1-10.ipynb"),
         ("ann.ipynb", "ann (1).ipynb"),
     ],
 )
-def test_the_latest_attempt_is_taken_and_named(earlier, later, pack, nb, taken):
-    [outcome] = taken(pack({earlier: nb("old"), later: nb("new")})).values()
-    late = "late; " if "LATE" in later else ""
-    assert outcome == f"new; {late}took the latest of 2 attempts, {later}"
+def test_the_last_copy_is_taken_and_named(earlier, later, pack, nb, taken):
+    files = {earlier: nb("old"), later: nb("new")}
+    assert taken(pack(files)) == {"ann": f"new; took {later}, of 2 copies"}
 
 
 def test_attempts_that_the_names_do_not_order(pack, nb, taken, pristine_course):
@@ -106,9 +88,9 @@ def test_attempts_that_the_names_do_not_order(pack, nb, taken, pristine_course):
     files |= {"bo/ps1.ipynb": nb("same"), "bo/backup.ipynb": nb("same")}
     files |= {"cy/ps1.ipynb": nb("work"), "cy/ps1 (1).ipynb": read(pristine_course, "release")}
     outcomes = taken(pack(files))
-    assert outcomes["ann"].startswith("not graded: cannot tell which is the latest of ann/final")
+    assert outcomes["ann"].startswith("not graded: cannot tell which to grade of ann/final")
     assert outcomes["bo"].startswith("same; took")
-    assert outcomes["cy"].startswith("work; took")
+    assert outcomes["cy"] == "work"
 
 
 def test_each_bad_submission_names_its_cause(pack, nb, taken, pristine_course):
@@ -136,12 +118,72 @@ def test_each_bad_submission_names_its_cause(pack, nb, taken, pristine_course):
         assert outcome.startswith("not graded") and cause in outcome
 
 
-def test_a_damaged_latest_attempt_is_not_passed_over(pack, nb, taken):
-    files = {"ann_1_1_ps1.ipynb": nb("old"), "ann_1_2_ps1.ipynb": b"{"}
-    files |= {"bo_2_3_ps1.ipynb": b"{", "bo_2_4_ps1.ipynb": nb("new"), "bo_2_5_notes.pdf": b""}
+def test_a_damaged_file_beside_the_work_may_be_the_work(pack, nb, taken):
+    files = {"ann/ps1.ipynb": nb("old"), "ann/ps1 (1).ipynb": b"{"}
+    files |= {"bo/ps1.ipynb": b"{", "bo/ps1 (1).ipynb": nb("new"), "bo/notes.pdf": b""}
     outcomes = taken(pack(files))
-    assert outcomes["ann (1)"].startswith("not graded: ann_1_2_ps1.ipynb is cut short")
-    assert outcomes["bo (2)"].startswith("new; ignored a file: bo_2_3_ps1.ipynb")
+    assert outcomes["ann"].startswith("not graded: ann/ps1 (1).ipynb is cut short")
+    assert outcomes["bo"].startswith("new; ignored a file: bo/ps1.ipynb")
+
+
+def test_two_notebooks_in_one_canvas_attempt_need_a_choice(pack, nb, taken):
+    files = {"leeann_1234_5678_ps1.ipynb": nb("work"), "leeann_1234_5679_draft.ipynb": nb("draft")}
+    assert taken(pack(files)) == {
+        "leeann (1234)": f"not graded: cannot tell which to grade of {' and '.join(files)}"
+    }
+
+
+def test_a_checkpoint_is_graded_only_if_it_is_all_there_is(pack, nb, taken):
+    files = {"leeann_12_100_ps1-checkpoint.ipynb": nb("alone")}
+    files |= {"bo_13_102_ps1-checkpoint.ipynb": nb("stale"), "bo_13_101_ps1.ipynb": nb("work")}
+    assert taken(pack(files)) == {
+        "leeann (12)": "alone; it is a checkpoint, which may lack the last edits",
+        "bo (13)": "work",
+    }
+
+
+def test_anonymous_canvas_work(pack, nb, taken):
+    files = {"anon_aB3xZ_5678_ps1.ipynb": nb("a"), "anon_aB3xZ_5679_proof.pdf": b""}
+    files |= {"LATE_anon_Qr7Tk_5680_ps1.ipynb": nb("b"), "anon_12345_5681_ps1.ipynb": nb("c")}
+    assert taken(pack(files)) == {"anon_aB3xZ": "a", "anon_Qr7Tk": "b; late", "anon_12345": "c"}
+
+
+@pytest.mark.parametrize("joint", ["/", " - "], ids=["folders", "flat"])
+def test_brightspace_uploads_are_ordered_by_their_times(joint, pack, nb, taken):
+    at = "123456-78901 - Ann Lee - Oct 5, 2026 {}".format
+    files = {at(f"1105 AM{joint}ps1.ipynb"): nb("old"), at(f"312 PM{joint}ps1.ipynb"): nb("new")}
+    files |= {at(f"400 PM{joint}proof.pdf"): b"", "index.html": b""}
+    [(student, outcome)] = taken(pack(files)).items()
+    assert student == "Ann Lee (123456)"
+    assert outcome.startswith("new; took the latest of 2 attempts, ") and "proof.pdf" in outcome
+
+
+def test_each_member_of_a_gradescope_group_has_a_row(pack, nb, taken):
+    files = gradescope({501: (["Ann"], nb("a")), 502: (["Bo", "Cy"], nb("pair"))})
+    expected = {"Ann (ann@example.edu)": "a", "Bo (bo@example.edu)": "pair"}
+    assert taken(pack(files)) == expected | {"Cy (cy@example.edu)": "pair"}
+
+
+@pytest.mark.parametrize(("index", "message"), [(None, "is missing"), ("- [", "is damaged")])
+def test_gradescope_without_its_index(index, message, pack, nb, taken):
+    files = {"submission_1/ps1.ipynb": nb("a"), "submission_2/ps1.ipynb": nb("b")}
+    with pytest.raises(CourseError, match=message):
+        taken(pack(files | ({"submission_metadata.yml": index} if index else {})))
+
+
+@pytest.mark.parametrize("name", ["solution.ipynb", "ps1.ipynb"])
+def test_one_student_with_a_folder_of_figures(name, pack, nb, taken):
+    assert taken(pack({f"ann/{name}": nb("a"), "ann/figs/plot.png": b""})) == {"ann": "a"}
+
+
+def test_names_that_only_look_like_canvas(pack, nb, taken):
+    path = pack({"cs_101_20231234_ps1.ipynb": nb("a"), "cs_101_20235678_ps1.ipynb": nb("b")})
+    with pytest.raises(CourseError, match="one student or two: say --layout"):
+        taken(path)
+    assert taken(path, layout="files") == {"cs_101_20231234": "a", "cs_101_20235678": "b"}
+    assert list(taken(path, layout="canvas")) == ["cs (101)"]
+    with pytest.raises(CourseError, match="nothing in the download is named as moodle"):
+        taken(path, layout="moodle")
 
 
 def test_a_zip_inside_a_submission(pack, nb, taken):
@@ -158,8 +200,11 @@ def test_blackboards_receipt_settles_the_username(pack, nb, taken):
 
 @pytest.mark.parametrize("beside", [{}, {"ann/a.pdf": b""}])
 def test_a_lone_notebook_in_a_lone_folder_is_ambiguous(beside, pack, nb, taken):
+    path = pack({"ann/homework.ipynb": nb("a")} | beside)
     with pytest.raises(CourseError, match=r"cannot tell whether ann/homework\.ipynb"):
-        taken(pack({"ann/homework.ipynb": nb("a")} | beside))
+        taken(path)
+    assert taken(path, layout="folders") == {"ann": "a"}
+    assert taken(path, layout="files")["homework"] == "a"
 
 
 def test_a_bom_and_crlf_change_nothing(pack, nb, taken):
@@ -219,16 +264,29 @@ def test_a_notebook_stripped_of_metadata_is_known_by_its_cell_ids(pristine_cours
     notebook = work(pristine_course)
     for cell in notebook.cells:
         cell.metadata = {}
-    handout = Handout(pristine_course / "release" / "ps1" / "ps1.ipynb")
+    handout = Handout(pristine_course / "release" / "ps1" / "ps1.ipynb", {})
     stripped = handout.filled_in(parse(json.dumps(notebook).encode(), "a"))
     assert stripped == handout.filled_in(parse(as_bytes(work(pristine_course)), "a"))
+
+
+def test_a_notebook_with_neither_metadata_nor_ids_is_matched_by_its_text(course, pack, taken):
+    def bare(notebook):
+        cells = [{"cell_type": c.cell_type, "source": c.source} for c in notebook.cells]
+        return json.dumps({"cells": cells})
+
+    answer_alone = v4.new_notebook(cells=[v4.new_code_cell("mine")])
+    outcomes = taken(
+        pack({"ann.ipynb": bare(work(course, "mine")), "bo.ipynb": bare(answer_alone)})
+    )
+    assert outcomes["ann"] == "mine; its cells were matched by their text"
+    assert outcomes["bo"].startswith("not graded") and "lost its cell metadata" in outcomes["bo"]
 
 
 def test_an_answer_in_a_distant_copy_of_its_cell_goes_to_the_marker(pristine_course):
     notebook = work(pristine_course)
     blank = notebook.cells[-1]
     notebook.cells.insert(0, v4.new_markdown_cell("My proof.", metadata=blank.metadata))
-    handout = Handout(pristine_course / "release" / "ps1" / "ps1.ipynb")
+    handout = Handout(pristine_course / "release" / "ps1" / "ps1.ipynb", {})
     filled, _ = handout.filled_in(parse(as_bytes(notebook), "a"))
     assert filled.cells[0].source == "My proof."
     assert determine_grade(filled.cells[-1]) == (None, 5)
