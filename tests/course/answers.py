@@ -1,77 +1,16 @@
 """Generated answers to each coding problem, as changes to the master's: {old text: new text}."""
 
+from tests.course.mistakes import MISTAKES
+
 _LAST_ARGMAX = "Q.shape[1] - 1 - Q[:, ::-1].argmax(axis=1)"
 
 # Two mistakes that a student might really make.
 WRONG = {
-    "ps1": {
-        "q1_law": {
-            "uses the first rule throughout": {"in policy:": "in [policy[0]] * H:"},
-            "pays for the next state": {
-                "        joint = P[np.arange(S), actions].T @ joint\n": "",
-                "paid =": "joint = P[np.arange(S), actions].T @ joint\n        paid =",
-            },
-        },
-        "q2_target": {
-            "ignores the score": {"Q.argmax(axis=1)": "Q.argmax(axis=1)[:, :1]"},
-            "stores the steps backwards": {"reversed(range(H))": "range(H)"},
-        },
-        "q4_certificate": {
-            "lets L choose": {"(r - b + P_hat @ lower)[chosen]": "(r - b + P_hat @ lower).max(1)"},
-            "floors L only at the end": {
-                "[chosen], 0)": "[chosen], -np.inf)",
-                "policy, lower, upper\n": "policy, lower.clip(min=0), upper\n",
-            },
-        },
-    },
-    "ps2": {
-        "q1_budget": {
-            "uses V_h": {"V[h + 1]": "V[h]"},
-            "is greedy": {"Q.argmax(axis=1)": "(Q - P @ budget).argmax(axis=1)"},
-        },
-        "q3_row": {
-            "clips and rescales": {
-                "if q.min() >= 0:": "q = q.clip(0) / q.clip(0).sum()\n        if 1:"
-            },
-            "conditions for free": {"max(mass * (1 + eps) - 1, 0)": "eps"},
-        },
-        "q5_pigeonhole": {
-            "is greedy": {"range(min(cap, N) + 1)": "[min(cap, N)]"},
-            "takes all or nothing": {"range(min(cap, N) + 1)": "[0, min(cap, N)]"},
-        },
-    },
-    "ps3": {
-        "q1_ticks": {
-            "ticks at the rate 1/d": {"m / d": "1 / d"},
-            "does not move on a tick": {
-                "tick * P @ values\n        while": "tick * values[:, None]\n        while"
-            },
-        },
-        "q3_moments": {
-            "doubles one order": {"earlier + earlier.T": "2 * earlier"},
-            "counts i = j twice": {"earlier.T + np.diag(here)": "earlier.T + 2 * np.diag(here)"},
-        },
-        "q5_sensitivity": {
-            "forgets to renormalise": {" - (rows @ V[h + 1])[:, None]": ""},
-            "guards the division": {"G / V[0, start]": "G / (V[0, start] + 1e-12)"},
-        },
-    },
-    "ps4": {
-        "q1_cut": {
-            "pours by value": {"known * (v - level)": "known * v"},
-            "fills the unknown first": {"known * (v - level)": "np.where(known, v, 2)"},
-        },
-        "q2_conditioned": {
-            "returns Cut": {" * safe\n": "\n"},
-            "looks one step ahead": {
-                "return": "    safe = (P * ~unknown)[range(S), policy[h]].sum(1)\n    return"
-            },
-        },
-        "q4_mass": {
-            "counts N0 as unknown": {"n < N0": "n <= N0", "arange(N0)": "arange(N0 + 1)"},
-            "uses the Poisson limit": {"(n - j) * np.log1p(-q)": "-n * q"},
-        },
-    },
+    name: {
+        problem: {what: mistake.change for what, mistake in list(mistakes.items())[:2]}
+        for problem, mistakes in problems.items()
+    }
+    for name, problems in MISTAKES.items()
 }
 
 _ROW_BY_BISECTION = """
@@ -151,6 +90,59 @@ ALSO_RIGHT = {
         "q2_conditioned": {"np.where(safe > 0, safe, 1)": "safe"},  # impossible rows are NaN
         "q4_mass": _MASS_BY_SCIPY,
     },
+}
+
+# Only the entries of the policy that an episode can reach are filled in.
+_CHANCE_BY_RECURSION = """
+from functools import cache
+
+
+def best_chance(P, r, H, m):
+    policy = np.zeros((H, len(P), m), int)
+
+    @cache
+    def chance(h, s, g):
+        if g >= m or h == H:
+            return float(g >= m)
+        Q = [
+            sum(p * chance(h + 1, t, g + pay) for t, p in enumerate(row) if p)
+            for row, pay in zip(P[s], r[s])
+        ]
+        policy[h, s, g] = np.argmax(Q)
+        return max(Q)
+
+    return [chance(0, s, 0) for s in range(len(P))], policy.tolist()
+"""
+_SCHEDULE_BY_RECURSION = """
+from functools import cache
+
+
+def worst_schedule(N1, caps):
+    @cache
+    def best(k, N):
+        if k == len(caps):
+            return 0, ()
+        options = ((n, *best(k + 1, N + n)) for n in range(caps[k] + 1))
+        return max((min(n / N, 1) + total, (float(n), *rest)) for n, total, rest in options)
+
+    return best(0, N1)[1]
+"""
+
+# More of the same. These are tried in this process only.
+MORE_RIGHT = {
+    ("ps1", "q2_target"): [_CHANCE_BY_RECURSION],
+    ("ps1", "q4_certificate"): [
+        {"policy, lower, upper\n": "policy.tolist(), list(lower), list(upper)\n"},
+        {"Q = r + b + P_hat @ upper": "Q = r.copy()\n        Q += b + P_hat @ upper"},
+    ],
+    ("ps2", "q3_row"): [
+        {"kept &= v > v[kept].min()": "kept &= q > 0"},
+        {"    kept = p > 0\n": "    kept, eps = p > 0, eps - 1e-8\n"},  # just inside the ball
+    ],
+    ("ps2", "q5_pigeonhole"): [_SCHEDULE_BY_RECURSION],
+    ("ps4", "q2_conditioned"): [
+        {"    return Q": "        safe = safe / max(safe.max(), 1e-300)\n    return Q.tolist()"}
+    ],
 }
 
 
