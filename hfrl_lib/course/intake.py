@@ -7,7 +7,7 @@ from hfrl_lib.course import download, layouts, lms_names
 from hfrl_lib.course.download import Entry
 from hfrl_lib.course.errors import CourseError, Ungradable
 from hfrl_lib.course.folder import Course, student_id
-from hfrl_lib.course.history import Attempt, File, History, name_for
+from hfrl_lib.course.history import DATE_STEP, Attempt, File, History, name_for
 from hfrl_lib.course.lms_names import Sender
 from hfrl_lib.course.students import Student
 
@@ -79,6 +79,10 @@ def _add(history: History, new: Attempt) -> None:
     )
     old = next((attempt for attempt in same if attempt.inherited is None), None)
     if old is None:
+        if new.senders[0].lms == "canvas" and not new.late:
+            # Of the order, format 1 kept only "late". That outranks the date of a fresh copy.
+            late = [a.date - DATE_STEP for a in history.attempts if "late" in (a.inherited or [])]
+            new.date = min([new.date, *late])
         history.attempts.append(new)
         return
     # Copying a download gives its files a later date, so the earliest is the one to trust.

@@ -1,6 +1,7 @@
 """How long `hfrl grade` takes on thirty generated submissions of each problem set.
 
-Run it with `python -m tests.benchmarks.grading`. The target is five minutes a set on two cores.
+Run it with `python -m tests.benchmarks.grading`. The targets on two cores are five minutes a set,
+and 15 s for the same download again.
 """
 
 import csv
@@ -28,15 +29,15 @@ def measure() -> list[tuple[str, str]]:
         subprocess.run([*_HFRL, "assign", root, "--seed", "0"], check=True, capture_output=True)
         course = Course.open(root)
         what = f"{STUDENTS} submissions (one with an endless loop)"
-        return [
-            (f"`hfrl grade` {name}, {what}", f"{_seconds(course, name):.0f} s")
-            for name in course.assignments()
-        ]
+        rows = []
+        for name in course.assignments():
+            _write_download(course, name, download := root.parent / f"{name}.zip")
+            first, again = (_seconds(course, name, download) for _ in range(2))
+            rows.append((f"`hfrl grade` {name}, {what}", f"{first:.0f} s, and {again:.0f} s again"))
+        return rows
 
 
-def _seconds(course: Course, name: str) -> float:
-    download = course.root.parent / f"{name}.zip"
-    _write_download(course, name, download)
+def _seconds(course: Course, name: str, download: Path) -> float:
     started = time.perf_counter()
     subprocess.run([*_HFRL, "grade", course.root, name, download], check=True, capture_output=True)
     seconds = time.perf_counter() - started
