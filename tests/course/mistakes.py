@@ -205,6 +205,21 @@ _LAW = {
     "takes the steps as independent": Mistake("not independent", _LAW_OF_INDEPENDENT_STEPS),
     "samples": Mistake("not by sampling", _LAW_BY_SAMPLING),
     "leaves out R = H": Mistake("wrong shape", {"joint.sum(axis=0)": "joint.sum(axis=0)[:H]"}),
+    "pays by the best action": Mistake(
+        "the reward depends on the action", {"r[s, a]": "r[s].max()"}, LAW_BY_LOOPS
+    ),
+    "pays for the start state's action": Mistake(
+        "played in it", {"r[np.arange(S), actions]": "r[:, actions[start]]"}
+    ),
+    "drops small chances": Mistake(
+        "Small chances", {"P[s, a, t] > 0": "P[s, a, t] > 1e-6"}, LAW_BY_LOOPS
+    ),
+    "keeps the old mass": Mistake(
+        "leaves none behind", {"new = np.zeros((S, H + 1))": "new = joint.copy()"}, LAW_BY_LOOPS
+    ),
+    "moves by the previous rule": Mistake(
+        "policy[0] is played first", {"P[s, a, t]": "P[s, policy[h - 1, s], t]"}, LAW_BY_LOOPS
+    ),
 }
 _TARGET = {
     "ignores the score": Mistake("paid so far", {"Q.argmax(axis=1)": "Q.argmax(axis=1)[:, :1]"}),
@@ -233,6 +248,27 @@ _TARGET = {
         CHANCE_BY_LOOPS,
     ),
     "updates V in place": Mistake("overwritten", {"V.copy()": "V"}, CHANCE_BY_LOOPS),
+    "pays by action 0": Mistake("depends on the action", {"r[s, a]": "r[s, 0]"}, CHANCE_BY_LOOPS),
+    "always takes a reward on offer": Mistake(
+        "pass up a reward",
+        {"for a in range(A)]": "if r[s, a] == r[s].max() else -1 for a in range(A)]"},
+        CHANCE_BY_LOOPS,
+    ),
+    "averages over the actions": Mistake(
+        "take the best action", {"Q.max(axis=1)": "Q.mean(axis=1)"}
+    ),
+    "chooses from the updated values": Mistake(
+        "policy[h] is for step h",
+        {
+            "        policy[h] = Q.argmax(axis=1)\n": "",
+            "V[:, :m] = Q.max(axis=1)": (
+                "V[:, :m] = Q.max(axis=1)\n"
+                "        ahead = P @ V\n"
+                "        Q = np.where(r[:, :, None] == 1, ahead[:, :, 1:], ahead[:, :, :-1])\n"
+                "        policy[h] = Q.argmax(axis=1)"
+            ),
+        },
+    ),
 }
 _CERTIFICATE = {
     "lets L choose": Mistake(
@@ -273,6 +309,20 @@ _CERTIFICATE = {
     "returns U before L": Mistake(
         "order of the results", {"return policy, lower, upper": "return policy, upper, lower"}
     ),
+    "chooses by L's look-ahead": Mistake(
+        "by U, not L", {"Q.argmax": "(r + b + P_hat @ lower).argmax"}
+    ),
+    "takes the worst action for L": Mistake(
+        "the action that is played",
+        {"(r - b + P_hat @ lower)[chosen]": "(r - b + P_hat @ lower).min(1)"},
+    ),
+    "starts U at 1": Mistake("one step", {"np.zeros(S), np.zeros(S)": "np.zeros(S), np.ones(S)"}),
+    "moves L by action 0": Mistake(
+        "moves by each step's own action", {"P_hat @ lower": "P_hat[:, :1] @ lower"}
+    ),
+    "takes the largest bonus off L": Mistake(
+        "the bonus of the action", {"r - b + ": "r - b.max(axis=1, keepdims=True) + "}
+    ),
 }
 
 _BUDGET = {
@@ -299,6 +349,17 @@ _BUDGET = {
     ),
     "updates the budget in place": Mistake(
         "overwritten", {"budget.copy()": "budget"}, BUDGET_BY_LOOPS
+    ),
+    "centres on V_h": Mistake(
+        "about the mean", {"(P @ V[h + 1])[:, :, None]": "V[h][:, None, None]"}
+    ),
+    "centres on the plain mean": Mistake(
+        "weighted by the row", {"(P @ V[h + 1])[:, :, None]": "V[h + 1].mean()"}
+    ),
+    "minimises": Mistake("the most", {"Q.max": "Q.min", "Q.argmax": "Q.argmin"}),
+    "caps the budget at 1": Mistake("no cap", {"Q.max(axis=1)": "Q.max(axis=1).clip(max=1)"}),
+    "uses the Bernoulli variance": Mistake(
+        "not only 0 and 1", {"p @ v**2 -": "p @ v -"}, BUDGET_BY_LOOPS
     ),
 }
 _ROW = {
@@ -338,6 +399,26 @@ _ROW = {
         "Where p is 0",
         {"return base\n": "return base if kept.sum() > 1 else np.eye(len(p))[v.argmax()]\n"},
     ),
+    "gives up the least likely state": Mistake(
+        "any probabilities",
+        {"np.where(kept, v, np.inf)": "np.where(kept, p, np.inf)"},
+        ROW_BY_DROPPING,
+    ),
+    "keeps the first variance": Mistake(
+        "the rest of the radius",
+        {"variance = base @ centred**2": "variance = p @ (v - p @ v) ** 2"},
+        ROW_BY_DROPPING,
+    ),
+    "subtracts only the lost mass": Mistake(
+        "uses part of the radius", {"mass * (1 + eps) - 1": "eps - (1 - mass)"}, ROW_BY_DROPPING
+    ),
+    "guards the variance": Mistake(
+        "small variance", {"(base @ deviations**2)": "(base @ deviations**2 + 1e-6)"}
+    ),
+    "jumps to the best state": Mistake(
+        "the rest of the radius",
+        {"kept &= v > v[kept].min()": "return np.eye(len(p))[np.where(kept, v, -1).argmax()]"},
+    ),
 }
 _PIGEONHOLE = {
     "is greedy": Mistake("pass up", {"range(min(cap, N) + 1)": "[min(cap, N)]"}),
@@ -356,6 +437,17 @@ _PIGEONHOLE = {
     "returns the episodes backwards": Mistake("in the order", {"[*schedule, n]": "[n, *schedule]"}),
     "always visits": Mistake("pass up", {"range(min(cap, N)": "range(min(cap, 1), min(cap, N)"}),
     "looks one episode ahead": Mistake("every later episode", _SCHEDULE_BY_ONE_LOOK_AHEAD),
+    "keeps only the best schedule so far": Mistake(
+        "pass up",
+        {"best = reached": "best = dict([max(reached.items(), key=lambda item: item[1][0])])"},
+    ),
+    "keeps the first way to each count": Mistake(
+        "same count", {" or total + n / N > reached[N + n][0]": ""}
+    ),
+    "returns the schedule with most visits": Mistake(
+        "pass up", {"max(best.values())": "best[max(best)]"}
+    ),
+    "divides in integers": Mistake("a fraction", {"n / N": "n // N"}),
 }
 
 _TICKS = {
@@ -405,6 +497,23 @@ _TICKS = {
         },
         TICKS_BY_SWEEPS,
     ),
+    "discounts twice": Mistake(
+        "no other discount", {"Q = r + P @": "Q = r + (1 - 1 / d) * P @"}, TICKS_BY_SWEEPS
+    ),
+    "chooses by the reward alone": Mistake(
+        "looks ahead", {"policy[j] = Q.argmax": "policy[j] = r.argmax"}, TICKS_BY_SWEEPS
+    ),
+    "rounds the phase length": Mistake(
+        "need not divide", {"= m / d,": "= 1 / (d // m),"}, TICKS_BY_SWEEPS
+    ),
+    "improves the policy once": Mistake(
+        "until nothing improves", {"while True:": "for _ in range(2):"}
+    ),
+    "ticks into the last phase": Mistake(
+        "all m phases",
+        {"after, values = values, np": "after, values = (values if j >= m - 2 else after), np"},
+        TICKS_BY_SWEEPS,
+    ),
 }
 _MOMENTS = {
     "doubles one order": Mistake("both orders", {"earlier + earlier.T": "2 * earlier"}),
@@ -434,6 +543,22 @@ _MOMENTS = {
     "takes powers entry by entry": Mistake(
         "entry by entry", {"np.linalg.matrix_power(M, n)": "M**n"}, MOMENTS_BY_LOOPS
     ),
+    "returns the covariance": Mistake(
+        "E[N * N]",
+        {"return moments": "N = sum(powers)[start]\n    return moments - np.outer(N, N)"},
+        MOMENTS_BY_LOOPS,
+    ),
+    "broadcasts over the wrong axis": Mistake(
+        "from s to t", {"[start][:, None] *": "[start] *"}, MOMENTS_BY_LOOPS
+    ),
+    "squares the chance at i = j": Mistake(
+        "product of the means",
+        {"np.diag(powers[i][start])": "np.outer(powers[i][start], powers[i][start])"},
+        MOMENTS_BY_LOOPS,
+    ),
+    "takes the gap one short": Mistake(
+        "one move apart", {"powers[j - i]": "powers[j - i - 1]"}, MOMENTS_BY_LOOPS
+    ),
 }
 _SENSITIVITY = {
     "forgets to renormalise": Mistake("renormalised", {" - (rows @ V[h + 1])[:, None]": ""}),
@@ -458,6 +583,22 @@ _SENSITIVITY = {
     ),
     "takes a coarse difference": Mistake(
         "finite difference", {"1e-6": "1e-3"}, SENSITIVITY_BY_ONE_SIDE
+    ),
+    "uses the optimal values": Mistake(
+        "the given policy",
+        {"r[states, policy[h]] + P[states, policy[h]] @ V[h + 1]": "(r + P @ V[h + 1]).max(1)"},
+    ),
+    "pays by action 0": Mistake("the actions that it plays", {"r[states, policy[h]]": "r[:, 0]"}),
+    "moves forward by action 0": Mistake("forward", {"here @ rows": "here @ P[:, 0]"}),
+    "keeps only the softmax's diagonal": Mistake(
+        "renormalised", {"V[h + 1] - (rows @ V[h + 1])[:, None]": "V[h + 1] * (1 - rows)"}
+    ),
+    "divides by each step's value": Mistake(
+        "one W",
+        {
+            "* rows * advantage": "* rows * advantage / max(here @ V[h], 1e-300)",
+            "G / V[0, start]": "G",
+        },
     ),
 }
 
@@ -489,6 +630,33 @@ _CUT = {
         "known mass alone", {"known * (v - level)": "known * v - level"}, CUT_ROW_BY_BISECTION
     ),
     "bisects five times": Mistake("within 1e-6", {"range(50)": "range(5)"}, CUT_ROW_BY_BISECTION),
+    "takes the states in index order": Mistake(
+        "need not come first",
+        {"np.argsort(-scores)": "np.argsort(np.sign(-scores), kind='stable')"},
+    ),
+    "fills the unknown last": Mistake(
+        "pulls it down", {"known * (v - level)": "np.where(known, v, -1)"}
+    ),
+    "uses only one unknown successor": Mistake(
+        "every unknown successor",
+        {
+            "known * (v - level)": "np.where(known, v - level, 9 * np.eye(len(v))[known.argmin()] - 9)"
+        },
+    ),
+    "takes the better of two greedy rows": Mistake(
+        "Judge each",
+        {
+            "    level = v.min() - 1\n": (
+                "    rows = [pour(np.where(known, v, x)) for x in (-1, v[known].max() - 1e-9)]\n"
+                "    return max(rows, key=lambda p: p[known] @ v[known] / p[known].sum())\n"
+            )
+        },
+    ),
+    "sorts by weighted value": Mistake(
+        "widest interval",
+        {"argsort(-scores)": "argsort(-scores * upper)"},
+        CUT_ROW_BY_BISECTION,
+    ),
 }
 _CONDITIONED = {
     "returns Cut": Mistake("trouble later", {" * safe\n": "\n"}),
@@ -519,6 +687,30 @@ _CONDITIONED = {
     "looks past the last step": Mistake(
         "Nothing after step H", {"np.ones(S)  #": "(P * ~unknown)[range(S), policy[-1]].sum(1)  #"}
     ),
+    "takes safe as yes or no": Mistake("half as safe", {"* safe\n": "* (safe > 0)\n"}),
+    "looks ahead with this step's rule": Mistake(
+        "the later steps",
+        {
+            "        weights = np": (
+                "        moves = (P * ~unknown)[range(S), policy[h]]\n"
+                "        safe = np.linalg.matrix_power(moves, H - 1 - h).sum(axis=1)\n"
+                "        weights = np"
+            )
+        },
+    ),
+    "drops a whole pair": Mistake(
+        "Only the triple", {"np.where(unknown,": "np.where(unknown.any(axis=2, keepdims=True),"}
+    ),
+    "plays state 0's action everywhere": Mistake("in that state", {"policy[h]]": "policy[h, 0]]"}),
+    "lets a dead end's NaN spread": Mistake(
+        "must not spoil",
+        {
+            "safe = weights.sum(axis=1)": (
+                "total = weights.sum(axis=1, keepdims=True)\n"
+                "        safe = (weights / total * total).sum(axis=1)"
+            )
+        },
+    ),
 }
 _MASS = {
     "counts N0 as unknown": Mistake(
@@ -546,6 +738,27 @@ _MASS = {
     "drops the smallest entries": Mistake("1e-10", {"(p > 0)": "(p > 1e-9)"}),
     "guards the logarithm": Mistake("1e-10", {"np.log(q)": "np.log(q + 1e-12)"}),
     "overflows": Mistake("OverflowError", _MASS_BY_PRODUCTS),
+    "draws n + 1": Mistake("n draws", {"    if n < N0:": "    n += 1\n    if n < N0:"}),
+    "swaps p and 1 - p": Mistake(
+        "its own chance",
+        {"j * log(q) + (n - j) * log(1 - q)": "(n - j) * log(q) + j * log(1 - q)"},
+        MASS_BY_LOG_GAMMA,
+    ),
+    "takes lgamma(n) for log n!": Mistake(
+        "chance of each value", {"lgamma(n + 1)": "lgamma(max(n, 1))"}, MASS_BY_LOG_GAMMA
+    ),
+    "switches to Poisson above 100 draws": Mistake(
+        "hundreds of draws",
+        {"(n - j) * np.log1p(-q)": "((n - j) * np.log1p(-q) if n <= 100 else -n * q)"},
+    ),
+    "multiplies in 64-bit integers": Mistake(
+        "too big",
+        {
+            "np.cumsum(np.log((n - j[:-1]) / j[1:]))": (
+                "np.log(np.cumprod(n - j[:-1]) / np.cumprod(j[1:]))"
+            )
+        },
+    ),
 }
 
 # Right on small cases, but they would never finish at the size that the problem asks for.
