@@ -32,6 +32,8 @@ def fill(
     target = _column(grades, assignment, column)
     _require_the_same_maximum(results, assignment, grades, target)
     people = grades.people()
+    if not people:
+        raise CourseError(f"{sheet} lists no students: export it again, with the whole class")
     matches = matching.match([one.student for one in results], people, grades.lms)
     mark, written, left_out, groups = _decimal_mark(grades, target), 0, [], []
     for one, found in zip(results, matches, strict=True):
@@ -167,7 +169,8 @@ def _obstacle(one: Result, grades: GradeSheet, person: Person, column: Column) -
 
 
 def _number(text: str) -> float | None:
-    return float(text.replace(",", ".")) if re.fullmatch(r"-?\d*[.,]?\d+", text) else None
+    plain = folded(text).replace(",", ".")
+    return float(plain) if re.fullmatch(r"-?\d*\.?\d+(e[+-]?\d+)?", plain) else None
 
 
 def _equal(text: str, points: float) -> bool:

@@ -53,12 +53,13 @@ img { max-width: 100% }
 .tex { background: #fdf0e6; white-space: pre-wrap }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre",
   math; white-space: normal; overflow-wrap: normal }
+.inline { white-space: nowrap }
 .display { display: block; margin: .5rem 0; padding: .25rem 0; overflow: auto hidden }
 mtd { padding: .25ex .4em }
 /* Chromium draws no menclose, and a cancelled term must not look as if it stood. */
 menclose[notation*="box"] { border: 1px solid; padding: .2em }
-menclose[notation*="strike"] { background: linear-gradient(to top left, transparent 47%,
-  currentcolor 48% 52%, transparent 53%) }
+menclose[notation*="strike"] { background: linear-gradient(to top left,
+  transparent calc(50% - 1px), currentcolor, transparent calc(50% + 1px)) }
 </style>
 </head>
 <body>

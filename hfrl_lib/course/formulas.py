@@ -17,6 +17,7 @@ _DEFINITION = re.compile(
 # What Jupyter's MathJax takes, in the converter's words.
 _RESPELLINGS = (
     (r"\\mbox\b", r"\\text"),
+    (r"\{(align|alignat|equation|gather|multline)\}", r"{\1*}"),  # Jupyter numbers none
     (r"\{split\}", "{aligned}"),
     (r"\\begin\{eqnarray\*?\}", r"\\begin{array}{rcl}"),
     (r"\\end\{eqnarray\*?\}", r"\\end{array}"),

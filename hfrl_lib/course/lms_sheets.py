@@ -105,8 +105,11 @@ class GradeSheet:
             )
             # Brightspace puts # before its keys, so that a spreadsheet keeps their zeros.
             keys = frozenset(folded(row[index].lstrip("#")) for index in keys_at) - {""}
-            if row[id_at] or keys:
-                people.append(Person(row, name, row[id_at], keys, spellings, row[group_at]))
+            # A program that reads Canvas's ids as numbers saves 1234 as 1234.0.
+            number = row[id_at].removesuffix(".0") if self.lms == "canvas" else row[id_at]
+            is_student = any(participant(number)) if self.lms == "moodle" else number or keys
+            if is_student:
+                people.append(Person(row, name, number, keys, spellings, row[group_at]))
         return people
 
 

@@ -76,14 +76,14 @@ def markdown(text: str, attachments: Mapping[str, Any], formulas: Formulas) -> s
     if len(text) > MAX_LENGTH and len(re.sub(r"base64,[\w+/=]+", "", text)) > MAX_LENGTH:
         return verbatim(text)
     try:
-        return _CLEANER.clean(MarkdownWithMath(_Renderer(attachments, formulas)).render(text))
+        return _finished(MarkdownWithMath(_Renderer(attachments, formulas)).render(text))
     except RecursionError:
         return verbatim(text)
 
 
 def comment(text: str) -> str:
     """The marker typed into a plain box, so only formulas are special: the * in V* stays."""
-    return _CLEANER.clean(_with_formulas(text, Formulas(), escape))
+    return _finished(_with_formulas(text, Formulas(), escape))
 
 
 def verbatim(text: str) -> str:
@@ -100,6 +100,11 @@ def picture(bundle: Mapping[str, Any], description: str) -> str | None:
         data = base64.b64encode(data.encode()).decode()
     source = f"data:{kind};base64,{''.join(data.split())}"
     return f'<img src="{escape(source)}" alt="{escape(description)}">'
+
+
+def _finished(html: str) -> str:
+    """Cleaned last of all. Punctuation joins its formula, or a line could begin with it."""
+    return _CLEANER.clean(re.sub(r"</math></span>([.,;:?)]+)", r"</math>\1</span>", html))
 
 
 def _with_formulas(text: str, formulas: Formulas, between: Callable[[str], str]) -> str:

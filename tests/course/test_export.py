@@ -124,6 +124,21 @@ def test_only_the_scores_change(fill, lms, saved):
     assert "Day" in said.partition("No submission")[2] and "Lee" not in said
 
 
+@pytest.mark.parametrize(
+    ("lms", "sheet"),
+    [
+        ("canvas", CANVAS.replace('Ann",11,', 'Ann",11.0,')),
+        ("canvas", CANVAS.replace("100.00", "1.0000E+02")),
+        ("moodle", MOODLE.replace("100.00", "１００．００")),
+        ("moodle", MOODLE + "Total,,,,0,300.00,,\nChecked on Monday\n"),
+    ],
+    ids=["id with a point", "exponent", "full-width digits", "rows of one's own"],
+)
+def test_a_sheet_that_has_been_through_another_program(fill, lms, sheet):
+    complete, filled, said = fill(both(lms), sheet)
+    assert complete and filled == having(sheet, "87.5", "0") and "as they were (1)" in said
+
+
 def test_a_decimal_comma_is_kept_and_quoted(fill):
     sheet = MOODLE.replace("100.00", '"100,00"')
     assert fill(both("moodle"), sheet)[1] == having(sheet, '"87,5"', "0")
@@ -177,6 +192,7 @@ def test_another_name_needs_the_column_option(fill, title):
         ("canvas", CANVAS.replace('"Lee, Ann"', "Lee, Ann"), None, "line 4 .* more cells"),
         ("canvas", CANVAS.replace("11,007,", "11,"), None, "line 4 .* fewer cells"),
         ("canvas", "student,score\nann,3\n", None, "lacks the headings"),
+        ("canvas", CANVAS.partition("\n")[0], None, "lists no students"),
         ("moodle", "", None, "lacks the headings"),
         ("canvas", b"PK\x03\x04\x14\x00", None, "workbook.*CSV"),
         ("canvas", CANVAS.encode("utf-16")[:-1], None, "cannot read"),

@@ -81,18 +81,20 @@ def test_markdown_and_mathematics_are_typeset():
 @pytest.mark.parametrize(
     ("tex", "symbols"),
     [
-        ("\\begin{align}\na &= b \\\\\n&\\le c\n\\end{align}", "a=b(1)≤c(2)"),
+        ("\\begin{align}\na &= b \\\\\n&\\le c\n\\end{align}", "a=b≤c"),
         (r"\begin{eqnarray*}a&=&b\end{eqnarray*}", "a=b"),
         (r"$$\begin{split}a&=b\end{split} \tag{7}$$", "a=b(7)"),
         (r"$$a \tag{7}$$", "a(7)"),
         (r"$$1 \mbox{if $x$ is}$$", "1ifxis"),
         (r"$\newcommand{\R}{\mathbb{R}}\newcommand{\f}[2]{#2+#1}$ $\f{x}{\R}$", "ℝ+x"),
         (r"$\DeclareMathOperator*{\best}{best}\def\g#1{#1!}$ $\best \g x$", "bestx!"),
+        (r"So $f=\begin{cases}1&x\\0&y\end{cases}$ here", "f={1x0y"),
+        ("1. So\n   $$\n   a\n   + b\n   $$\n2. Then", "a+b"),
         (r"<center>$\alpha$</center>", "α"),
     ],
 )
 def test_what_jupyter_typesets_is_typeset(tex, symbols):
-    assert re.sub(r"[\s\u2061]", "", answer(tex).select("math")[-1].text) == symbols
+    assert re.sub(r"[\s\u2061-\u2063]", "", answer(tex).select("math")[-1].text) == symbols
 
 
 @pytest.mark.parametrize(
