@@ -24,8 +24,7 @@ def test_a_build_with_an_address_and_no_npm(tmp_path):
     config = (ROOT / "_config.yml").read_text("utf-8")
     (tmp_path / "_config.yml").write_text(config.replace(": force", ': "off"'), "utf-8")
     (tmp_path / "_toc.yml").write_text(
-        "format: jb-book\nroot: book/building\n"
-        f"chapters: [file: book/playground, file: {CHAPTER}]"
+        f"format: jb-book\nroot: book/building\nchapters: [file: book/playground, file: {CHAPTER}]"
     )
     build = subprocess.run(
         [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "."],

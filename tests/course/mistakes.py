@@ -640,7 +640,9 @@ _CUT = {
     "uses only one unknown successor": Mistake(
         "every unknown successor",
         {
-            "known * (v - level)": "np.where(known, v - level, 9 * np.eye(len(v))[known.argmin()] - 9)"
+            "known * (v - level)": (
+                "np.where(known, v - level, 9 * np.eye(len(v))[known.argmin()] - 9)"
+            )
         },
     ),
     "takes the better of two greedy rows": Mistake(
