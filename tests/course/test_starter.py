@@ -25,7 +25,7 @@ def test_the_wheel_holds_the_library_and_the_course_and_nothing_else(wheel):
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     library = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("hfrl_lib/**/*.py")}
     course = {f"hfrl_lib/course/files/{name}" for name in COURSE}
-    assert names == library | course | {"hfrl_lib/py.typed"}
+    assert names == library | course | {"hfrl_lib/py.typed", "hfrl_lib/verdict.csv"}
     assert not any("assignments/" in name for name in names)
 
 
