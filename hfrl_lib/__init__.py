@@ -17,9 +17,9 @@ from hfrl_lib.agents.uniform import Uniform
 from hfrl_lib.episode import Episode, simulate
 from hfrl_lib.gym import from_gymnasium, to_gymnasium
 from hfrl_lib.mdp import MDP, max_total_reward, rescaled
+from hfrl_lib.planning import evaluate, solve
 from hfrl_lib.policy import Policy
 from hfrl_lib.runs import Result, run
-from hfrl_lib.solving import evaluate, solve
 from hfrl_lib.sweeps import sweep
 
 __version__ = "0.2.0"

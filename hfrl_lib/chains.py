@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine import discounted
-from hfrl_lib.engine.evaluation import NO_STOP, policy_values
-from hfrl_lib.plans import Plan, plan, ranked
+from hfrl_lib._engine import discounted
+from hfrl_lib._engine.evaluation import NO_STOP, policy_values
+from hfrl_lib.planning import Plan, plan, ranked
 from hfrl_lib.policy import Policy, arrays_of, fitted_exactly, from_arrays
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""The agents' planners: backward induction in a confidence set, and with a bonus.
+"""Backward induction: in the true MDP, in a confidence set, and with a bonus.
 
 Ties change what an agent learns, so the rule is fixed. Planning runs backwards from the last step.
 Each state begins with its preferred action, and keeps its current one until another beats it by
@@ -6,23 +6,100 @@ more than a tie, which is at most 1e-12 of its value. `preference` (S, A) scores
 first; by default, and between equal scores, the lower-numbered action is preferred.
 """
 
+import math
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
+from hfrl_lib._arrays import Floats, Ints
+from hfrl_lib._engine.evaluation import NO_STOP, policy_values
+from hfrl_lib._engine.plan.backup import Model
+from hfrl_lib._engine.plan.rough import induct_or_guess
 from hfrl_lib.bounds import ConfidenceSet, pieces_of
-from hfrl_lib.plans import Plan, plan
-from hfrl_lib.solving import Solution, evaluate, solve
+from hfrl_lib.mdp import MDP, require_mdp
+from hfrl_lib.policy import Policy, arrays_of, fitted_exactly, from_arrays
 
 __all__ = [
     "Plan",
     "Solution",
-    "evaluate",
     "plan_optimistically",
     "plan_to_reach",
     "plan_with_bonus",
-    "solve",
 ]
+
+_UNUSED, _UNUSED_ROOM = np.zeros((0, 0)), np.zeros((0, 0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A greedy policy and the values V₁(s), (S,), that its planner expects of it."""
+
+    values: Floats
+    policy: Policy
+
+
+def ranked(preference: ArrayLike | None, shape: tuple[int, ...]) -> Ints:
+    """Each state's actions, the preferred one first: (S, A)."""
+    scores = np.zeros(shape) if preference is None else _checks.numeric(preference, "preference")
+    if scores.shape != shape:
+        raise ValueError(f"preference must have shape {shape}, not {scores.shape}")
+    return np.ascontiguousarray(scores.argsort(axis=1, kind="stable"))
+
+
+def plan(
+    rewards: Floats, rows: Floats, horizon: float, preference: ArrayLike | None = None, *,
+    slack: Floats = _UNUSED, room: Floats = _UNUSED_ROOM, spread: Floats | None = None,
+    cap: float = math.inf, clips_q: bool = False, terminal: Floats | None = None,
+) -> Plan:  # fmt: skip
+    """Plan back from the values `terminal`, in the engine's `Model` made of these checked parts."""
+    steps, unit = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON), 1.0
+    if terminal is None and cap == math.inf:  # lift tiny rewards clear of underflow, exactly
+        largest = abs(rewards.item(np.abs(rewards).argmax()))
+        unit = 2.0 ** min(math.frexp(largest)[1], 0)
+        rewards = rewards / unit
+    spread, order = _UNUSED if spread is None else spread, ranked(preference, rewards.shape)
+    model = Model(rewards, rows, slack, room, spread, order, cap, clips_q)
+    terminal = np.zeros(len(rewards)) if terminal is None else terminal
+    values, log = induct_or_guess(model, terminal, steps, _checks.MAX_ENTRIES // rewards.size)
+    return Plan(values * unit, from_arrays(*log))
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Plan):
+    """An optimal policy, V*₁(s) by state, and `value`, their mean over the start distribution."""
+
+    value: float
+    _mdp: MDP | None = field(default=None, repr=False)
+
+    def V(self, h: float) -> Floats:
+        """The optimal values after h steps, (S,): h counts from 0, and V(H) is 0."""
+        mdp = require_mdp(self._mdp)
+        steps_left = mdp.horizon - _checks.whole(h, "h", 0, mdp.horizon)
+        return plan(mdp.r.copy(), mdp.P.copy(), steps_left).values
+
+    def Q(self, h: float) -> Floats:
+        """The optimal action values after h steps, (S, A): h counts from 0 to H − 1.
+
+        At long horizons one action changes little, perhaps less than these values' accuracy. So
+        read the best action from `policy`.
+        """
+        mdp = require_mdp(self._mdp)
+        return mdp.r + mdp.P @ self.V(_checks.whole(h, "h", 0, mdp.horizon - 1) + 1)
+
+
+def solve(mdp: MDP) -> Solution:
+    """The optimal values and an optimal policy, for any finite rewards (Chapter 1)."""
+    best = plan(require_mdp(mdp).r.copy(), mdp.P.copy(), mdp.horizon)
+    return Solution(best.values, best.policy, float(mdp.start @ best.values), mdp)
+
+
+def evaluate(mdp: MDP, policy: Policy | ArrayLike) -> float:
+    """The exact expected total reward of a Policy, or of actions (S,) or (H, S) (Chapter 1)."""
+    policy = fitted_exactly(policy, require_mdp(mdp).P, mdp.r, mdp.horizon)
+    values = policy_values(mdp.P, mdp.r.copy(), *arrays_of(policy), mdp.horizon, NO_STOP)
+    return float(mdp.start @ values)
 
 
 def plan_optimistically(

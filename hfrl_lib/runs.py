@@ -14,8 +14,8 @@ from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.base import Agent, Task
 from hfrl_lib.episode import play_episode
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
+from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
-from hfrl_lib.solving import solve
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -52,7 +52,7 @@ def test_the_api_page_lists_every_public_name_and_its_true_signature():
     modules = hf.bounds, hf.chains, hf.envs, hf.planning, plots, study, widgets
     public = {name for name in hf.__all__ if not inspect.ismodule(getattr(hf, name))}
     public |= {f"{m.__name__.split('.')[1]}.{name}" for m in modules for name in m.__all__}
-    for name in public - {"planning.solve", "planning.evaluate"}:
+    for name in public:
         assert re.search(rf"`{name}[`(]", page), name
     for name, arguments in re.findall(r"^\| `([\w.]+)\((.*?)\)` \|", page, re.M):
         listed = re.findall(r"(?:^|, )(\w+)", arguments)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import hfrl_lib as hf
-from hfrl_lib._cache import Cache
-from hfrl_lib._fingerprint import fingerprint
+from hfrl_lib.sweeps.cache import Cache
+from hfrl_lib.sweeps.fingerprint import fingerprint
 
 AGENT = """
 import enum, functools, math, re
@@ -130,7 +130,7 @@ def test_any_change_is_recomputed(tmp_path, runs, monkeypatch):
         runs.clear()
         pd.testing.assert_frame_equal(sweep(tmp_path, **change), sweep(tmp_path, **change))
         assert len(runs) == 4
-    monkeypatch.setattr(hf.sweeps, "MAX_POINTS", 5)
+    monkeypatch.setattr(hf.sweeps.grid, "MAX_POINTS", 5)
     assert len(sweep(tmp_path)) == 4 * 5
 
 
@@ -139,7 +139,7 @@ def test_an_edit_to_the_library_counts_only_if_the_run_uses_it(tmp_path):
     shutil.copytree(Path(hf.__file__).parent, library, ignore=shutil.ignore_patterns("__pycache__"))
     code = """
 import functools, hfrl_lib as hf
-print(hf._fingerprint.fingerprint(functools.partial(hf.sweeps._play, hf.MVP(), 10)))
+print(hf.sweeps.fingerprint.fingerprint(functools.partial(hf.sweeps.grid._play, hf.MVP(), 10)))
 """
 
     def after_adding(line, *patterns):
@@ -155,7 +155,7 @@ print(hf._fingerprint.fingerprint(functools.partial(hf.sweeps._play, hf.MVP(), 1
     edited = [
         after_adding("MVPLearner.edited = 1", "agents/mvp.py"),
         after_adding("Episode.edited = 1", "episode.py"),
-        after_adding("EDITED = 1", "engine/*.py"),
+        after_adding("EDITED = 1", "_engine/**/*.py"),
     ]
     assert len({first, *edited}) == 4
 
@@ -163,11 +163,11 @@ print(hf._fingerprint.fingerprint(functools.partial(hf.sweeps._play, hf.MVP(), 1
 def test_a_digest_is_unchanged_by_playing_and_plotting():
     code = """
 import hfrl_lib as hf
-before = hf._fingerprint.fingerprint(hf)
+before = hf.sweeps.fingerprint.fingerprint(hf)
 for agent in hf.HorizonFree(), hf.MVP(), hf.PSRL(), hf.RMIS(), hf.UCBVI(), hf.Uniform():
     hf.run(agent, hf.envs.lock(10**6), 20).trace
 import hfrl_lib.plots
-assert hf._fingerprint.fingerprint(hf) == before
+assert hf.sweeps.fingerprint.fingerprint(hf) == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -217,7 +217,7 @@ def test_every_edit_to_an_agents_code_is_noticed(old, new):
 def test_a_digest_holds_across_processes_until_an_imported_file_changes(tmp_path):
     def in_new_process(helper, hash_seed):
         (tmp_path / "helper.py").write_text(f"def f():\n    return {helper}\n")
-        code = f"{AGENT}\nprint(hf._fingerprint.fingerprint(agent))"
+        code = f"{AGENT}\nprint(hf.sweeps.fingerprint.fingerprint(agent))"
         environment = os.environ | {"PYTHONHASHSEED": hash_seed}
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=environment)
 

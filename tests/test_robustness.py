@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import bounds, chains, planning
-from hfrl_lib.engine import rough
+from hfrl_lib._engine.plan import rough
 from tests.instances import KINDS, seeds
 
 JUNK = [

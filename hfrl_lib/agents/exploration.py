@@ -12,10 +12,9 @@ import numpy as np
 from hfrl_lib import chains
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.constants import Constants
-from hfrl_lib.episode import Episode
+from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import Plan
 from hfrl_lib.policy import Policy
-from hfrl_lib.record import Record
 
 Pair = tuple[int, int]
 

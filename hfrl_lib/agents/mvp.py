@@ -8,9 +8,8 @@ import numpy as np
 
 from hfrl_lib import _checks
 from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
-from hfrl_lib.episode import Episode
+from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import Plan, plan_with_bonus
-from hfrl_lib.record import Record
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hfrl_lib._arrays import Floats
 from hfrl_lib.agents.base import Task
-from hfrl_lib.record import Record
+from hfrl_lib.episode import Record
 
 
 class KnownRewards:

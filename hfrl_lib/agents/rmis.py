@@ -11,9 +11,8 @@ from hfrl_lib._arrays import Ints
 from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
 from hfrl_lib.agents.rewards import rewards_of
 from hfrl_lib.bounds import ConfidenceSet
-from hfrl_lib.episode import Episode
+from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import plan_optimistically
-from hfrl_lib.record import Record
 
 
 @dataclass(frozen=True, kw_only=True)

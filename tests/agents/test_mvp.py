@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hfrl_lib as hf
-from hfrl_lib.record import Record
+from hfrl_lib.episode import Record
 from tests.instances import fast, seeds
 
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hfrl_lib.engine import evaluation, halving, moves, sampling
-from hfrl_lib.engine.evaluation import NO_STOP, policy_values
+from hfrl_lib._engine import evaluation, moves
+from hfrl_lib._engine.evaluation import NO_STOP, policy_values
+from hfrl_lib._engine.sample import halving, sampling
 from tests.instances import seeds
 
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import chains
-from hfrl_lib.engine import induction, precise, proof
-from hfrl_lib.engine.trends import ORDER
+from hfrl_lib._engine import numerics
+from hfrl_lib._engine.plan import induction, proof
+from hfrl_lib._engine.plan.trends import ORDER
 from tests.engine.hard_cases import HARD, gridworld, near_tie, ordinary, with_traps
 from tests.instances import KINDS, seeds
 
@@ -124,11 +125,11 @@ def test_no_lead_outgrows_its_margin_within_a_safe_length(seed, kind, digits):
 @given(seeds)
 def test_a_gain_whose_terms_cancel_is_right_to_its_last_digits(seed):
     rng = np.random.default_rng(seed)
-    values, row = precise.Values(rng.random(4), 1e-17 * rng.random(4)), rng.dirichlet(np.ones(4))
+    values, row = numerics.Values(rng.random(4), 1e-17 * rng.random(4)), rng.dirichlet(np.ones(4))
     exact = [Fraction(a) + Fraction(b) for a, b in zip(*values, strict=True)]
     rise = sum(Fraction(p) * (v - exact[0]) for p, v in zip(row, exact, strict=True))
     reward = -float(rise)
-    assert abs(precise.precise_gain(values, 0, reward, row) - (rise + Fraction(reward))) < 1e-30
+    assert abs(numerics.precise_gain(values, 0, reward, row) - (rise + Fraction(reward))) < 1e-30
 
 
 @pytest.mark.parametrize("lifetime", [10**3, 10**9, 10**12])

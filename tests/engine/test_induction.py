@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import planning
+from hfrl_lib._engine.plan import induction, rough, schedule
 from hfrl_lib.bounds import ConfidenceSet, variance
-from hfrl_lib.engine import induction, rough, schedule
 from tests.instances import KINDS, backward_induction, seeds
 
 PLANNERS = ["true model", "confidence set", "reach", "Hoeffding bonus", "variance bonus"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import hfrl_lib as hf
-from hfrl_lib.engine import jit
+from hfrl_lib._engine import jit
 
 NOTICE = "hfrl_lib: compiling"
 NO_NUMBA = "import sys; sys.modules['numba'] = None\n"
@@ -24,8 +24,8 @@ for agent, mdp in [
 """
 # Small kernels, in files of their own in a copy of the engine, compile in a moment.
 TOY = """
-from hfrl_lib.engine.jit import kernel
-from hfrl_lib.engine.toy_part import part
+from hfrl_lib._engine.jit import kernel
+from hfrl_lib._engine.toy_part import part
 
 @kernel
 def first(x):
@@ -35,8 +35,8 @@ def first(x):
 def second(x):
     return -part(x)
 """
-PART = "from hfrl_lib.engine.jit import inner\n\n@inner\ndef part(x):\n    return x + {}\n"
-CALL = "from hfrl_lib.engine import toy\nprint(toy.first(1), toy.second(1))\n"
+PART = "from hfrl_lib._engine.jit import inner\n\n@inner\ndef part(x):\n    return x + {}\n"
+CALL = "from hfrl_lib._engine import toy\nprint(toy.first(1), toy.second(1))\n"
 compiled_only = pytest.mark.skipif(not jit.COMPILED, reason="needs numba")
 
 
@@ -55,8 +55,8 @@ def toy(tmp_path):
     """Runs code beside a copy of the library that has the toy kernels, and nothing compiled."""
     ignored = shutil.ignore_patterns("__pycache__", "course")
     shutil.copytree(Path(hf.__file__).parent, tmp_path / "hfrl_lib", ignore=ignored)
-    (tmp_path / "hfrl_lib/engine/toy.py").write_text(TOY)
-    (tmp_path / "hfrl_lib/engine/toy_part.py").write_text(PART.format(1))
+    (tmp_path / "hfrl_lib/_engine/toy.py").write_text(TOY)
+    (tmp_path / "hfrl_lib/_engine/toy_part.py").write_text(PART.format(1))
     return lambda code=CALL, **more: python(code, tmp_path, ["NUMBA_CACHE_DIR"], **more)
 
 
@@ -80,7 +80,7 @@ def test_only_a_real_compilation_is_announced_and_an_edit_causes_one(toy, tmp_pa
     first, cached = toy(), toy()
     assert first.stderr.startswith(NOTICE) and first.stderr.count("\n") == 1
     assert (first.stdout, cached.stdout, cached.stderr) == ("2 -2\n", "2 -2\n", "")
-    (tmp_path / "hfrl_lib/engine/toy_part.py").write_text(PART.format(10))
+    (tmp_path / "hfrl_lib/_engine/toy_part.py").write_text(PART.format(10))
     edited = toy(HFRL_BUILDING_BOOK="1")
     assert (edited.stdout, edited.stderr) == ("11 -11\n", "")
 
@@ -88,7 +88,7 @@ def test_only_a_real_compilation_is_announced_and_an_edit_causes_one(toy, tmp_pa
 @compiled_only
 def test_a_worker_compiles_in_silence(toy):
     done = toy(
-        "from joblib import Parallel, delayed\nfrom hfrl_lib.engine import toy\n"
+        "from joblib import Parallel, delayed\nfrom hfrl_lib._engine import toy\n"
         "print(Parallel(2)([delayed(toy.first)(1)]))"
     )
     assert (done.stdout, done.stderr) == ("[2]\n", "")
@@ -97,7 +97,7 @@ def test_a_worker_compiles_in_silence(toy):
 @compiled_only
 def test_nothing_needs_a_folder_to_write_to(toy, tmp_path):
     """Permissions do not stop root, but a file in each folder's place stops everyone."""
-    blocked = tmp_path / "hfrl_lib/engine/__pycache__"
+    blocked = tmp_path / "hfrl_lib/_engine/__pycache__"
     blocked.touch()
     done = toy(HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert done.stdout == "2 -2\n" and NOTICE in done.stderr
@@ -117,7 +117,7 @@ def test_ctrl_c_during_compilation_arrives_and_spoils_nothing(toy):
     code = """
 import signal, time
 from numba.core import event
-from hfrl_lib.engine import toy
+from hfrl_lib._engine import toy
 
 class Interrupt:
     def __del__(self):

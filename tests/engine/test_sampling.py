@@ -9,7 +9,7 @@ from scipy import stats
 
 import hfrl_lib as hf
 from hfrl_lib import first_visits
-from hfrl_lib.engine.draws import _bend, binomial, uniform
+from hfrl_lib._engine.sample.draws import _bend, binomial, uniform
 from tests.instances import paths
 
 LEVEL = 1e-4  # of every significance test here

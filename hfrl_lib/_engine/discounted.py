@@ -6,9 +6,8 @@ The discount is given as `lifetime` = 1/(1 − γ), because γ = 1 − 1e-12 kee
 import numpy as np
 
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine.elimination import solve_leaky
-from hfrl_lib.engine.jit import kernel
-from hfrl_lib.engine.precise import Values, precise_gain
+from hfrl_lib._engine.jit import kernel
+from hfrl_lib._engine.numerics import Values, precise_gain, solve_leaky
 
 ROUNDING = 1e-14  # relative error allowed for in the values that two actions are compared by
 TOLERANCE = 1e-8  # the share of a value that may be lost to near-ties, in all S states together

@@ -24,7 +24,9 @@ import numpy as np
 LRU_CACHE: Any = type(cache(print))
 # Kernels change as they are compiled, so they are not followed. Their source is read at import: a
 # later edit is not in the code that this process runs.
-_ENGINE = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("engine/**/*.py"))]
+_ENGINE = [
+    path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].glob("_engine/**/*.py"))
+]
 _Seen = MutableMapping[int, tuple[object, str]]
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 # What Python files in a class or module for itself, or adds later without changing its behaviour.
@@ -49,7 +51,7 @@ def _digest(thing: Any, seen: _Seen, strict: bool, depth: int) -> str:
         return repr(thing)
     if type(thing) is bytes:
         return hashlib.sha256(thing).hexdigest()
-    if callable(thing) and str(getattr(thing, "__module__", "")).startswith("hfrl_lib.engine"):
+    if callable(thing) and str(getattr(thing, "__module__", "")).startswith("hfrl_lib._engine"):
         return f"{thing.__module__}.{getattr(thing, '__name__', '')}"
     if id(thing) not in seen:
         seen[id(thing)] = thing, f"cycle {depth}"
@@ -108,7 +110,7 @@ def is_followed(module_name: str) -> bool:
     """Whether a module is the reader's own, or the library's outside the engine."""
     name = module_name.partition(".")[0]
     if name in ("__main__", "hfrl_lib"):
-        return not module_name.startswith("hfrl_lib.engine")
+        return not module_name.startswith("hfrl_lib._engine")
     file = getattr(sys.modules.get(module_name) or sys.modules.get(name), "__file__", None) or ""
     return name not in sys.stdlib_module_names and not file.startswith(_INSTALLED)
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._cache import Cache
-from hfrl_lib._parcel import Parcel, pack, unpack
 from hfrl_lib.agents.base import Agent
 from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
+from hfrl_lib.planning import solve
 from hfrl_lib.runs import require_runnable, run
-from hfrl_lib.solving import solve
+from hfrl_lib.sweeps.cache import Cache
+from hfrl_lib.sweeps.workers import Parcel, pack, unpack
 
 if TYPE_CHECKING:
     import pandas as pd

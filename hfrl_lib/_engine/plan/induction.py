@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine import backup as backups
-from hfrl_lib.engine import held as holding
-from hfrl_lib.engine import proof, schedule
-from hfrl_lib.engine import trends as trending
-from hfrl_lib.engine.backup import Model
-from hfrl_lib.engine.jit import SLICE, inner, kernel
-from hfrl_lib.engine.matrices import square_row
-from hfrl_lib.engine.memory import Memory, new_memory, unpack
-from hfrl_lib.engine.precise import copy_values
-from hfrl_lib.engine.schedule import CHECKING, HOLDING, LEAST_JUMP, PROVING, SHORT, STEPPING
-from hfrl_lib.engine.trends import Trends
+from hfrl_lib._engine.jit import SLICE, inner, kernel
+from hfrl_lib._engine.numerics import copy_values, square_row
+from hfrl_lib._engine.plan import backup as backups
+from hfrl_lib._engine.plan import held as holding
+from hfrl_lib._engine.plan import proof, schedule
+from hfrl_lib._engine.plan import trends as trending
+from hfrl_lib._engine.plan.backup import Model
+from hfrl_lib._engine.plan.memory import Memory, new_memory, unpack
+from hfrl_lib._engine.plan.schedule import CHECKING, HOLDING, LEAST_JUMP, PROVING, SHORT, STEPPING
+from hfrl_lib._engine.plan.trends import Trends
 
 # With t steps to go, a rival may lead by TOLERANCE · |V(s)| / √(tH). Over an episode that adds up
 # to at most 2 · TOLERANCE for each of the three kinds of rival, which keeps the promised 1e-7.

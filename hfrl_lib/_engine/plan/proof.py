@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.backup import Backup, Model, headroom, size_of
-from hfrl_lib.engine.held import Held, top_digit
-from hfrl_lib.engine.jit import inlined, inner
-from hfrl_lib.engine.precise import ROUNDING, Values, gap
-from hfrl_lib.engine.trends import ORDER, Trends, drift_gap
+from hfrl_lib._engine.jit import inlined, inner
+from hfrl_lib._engine.numerics import ROUNDING, Values, gap
+from hfrl_lib._engine.plan.backup import Backup, Model, headroom, size_of
+from hfrl_lib._engine.plan.held import Held, top_digit
+from hfrl_lib._engine.plan.trends import ORDER, Trends, drift_gap
 
 NOW, TOTAL = 0, 1  # the rows of `Trends.lead`
 

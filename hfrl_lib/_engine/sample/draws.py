@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.jit import inner
+from hfrl_lib._engine.jit import inner
 
 Stream = NDArray[np.uint64]
 

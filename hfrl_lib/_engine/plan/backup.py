@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.jit import inlined, inner
-from hfrl_lib.engine.precise import ROUNDING, Values, add, gap, precise_gain
+from hfrl_lib._engine.jit import inlined, inner
+from hfrl_lib._engine.numerics import ROUNDING, Values, add, gap, precise_gain
 
 NEGLIGIBLE = 1e-130  # a value smaller than this is treated as if it had this size
 

@@ -6,9 +6,9 @@ They are carried beside V, since at H = 10¹² subtracting values would leave no
 from typing import NamedTuple
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.held import Held, find_drift
-from hfrl_lib.engine.jit import inner
-from hfrl_lib.engine.precise import Values, two_sum
+from hfrl_lib._engine.jit import inner
+from hfrl_lib._engine.numerics import Values, two_sum
+from hfrl_lib._engine.plan.held import Held, find_drift
 
 # Between two actions that tie, the lead must be bounded to twenty digits. At this order, a jump in
 # which the values move by a twentieth does that.

@@ -31,7 +31,7 @@ _R = TypeVar("_R")
 
 SLICE = 100_000_000  # multiplications after which a kernel lets Python listen for Ctrl-C
 COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0") and bool(find_spec("numba"))
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _quietly = np.errstate(all="ignore")  # compiled code is silent about overflow too
 _compiler = threading.Lock()  # so that no thread compiles while another is still registering

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine.jit import SLICE, inner, kernel
-from hfrl_lib.engine.matrices import fill_matrix, square_row
-from hfrl_lib.engine.moves import Moves, apply_rule, empty_chain, possible_moves, with_stops
+from hfrl_lib._engine.jit import SLICE, inner, kernel
+from hfrl_lib._engine.moves import Moves, apply_rule, empty_chain, possible_moves, with_stops
+from hfrl_lib._engine.numerics import fill_matrix, square_row
 
 NO_STOP = np.zeros((0, 0, 0), bool)
 PROGRESS = np.dtype(

@@ -1,4 +1,4 @@
-"""To and from Gymnasium's tabular environments. Reading one does not import Gymnasium."""
+"""The MDP of a Gymnasium environment. Reading one does not import Gymnasium."""
 
 import warnings
 from itertools import takewhile
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
-from hfrl_lib.mdp import MDP, require_mdp
+from hfrl_lib.mdp import MDP
 
 _Outcome = tuple[int, int, float, int, float, bool]  # s, a, probability, s′, reward, terminated
 # Where the wrappers live that only limit, check, record or draw an episode.
@@ -53,19 +53,6 @@ def from_gymnasium(env: Any, horizon: float, start: ArrayLike | None = None) -> 
     names = list(own_names if len(own_names) == n_states else map(str, range(n_states)))
     names += [f"{names[t]} (end)" for t in endings]
     return MDP(P, r, horizon, start, state_names=names)
-
-
-def to_gymnasium(mdp: MDP) -> Any:
-    """`mdp` as a Gymnasium environment, with a table `P` and an `initial_state_distrib`.
-
-    An episode terminates on entering an absorbing state that pays nothing, and is otherwise
-    truncated after H steps. With H = 1 it always terminates.
-    `from_gymnasium(env, mdp.horizon)` gives the MDP back. This needs the `gym` extra.
-    """
-    require_mdp(mdp)
-    from hfrl_lib._tabular_env import TabularEnv
-
-    return TabularEnv(mdp)
 
 
 def _layers(env: Any) -> list[Any]:

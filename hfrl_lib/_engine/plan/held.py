@@ -10,9 +10,9 @@ import math
 from typing import NamedTuple
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.backup import Backup, Model
-from hfrl_lib.engine.jit import inlined, inner
-from hfrl_lib.engine.precise import Values, add, precise_gain
+from hfrl_lib._engine.jit import inlined, inner
+from hfrl_lib._engine.numerics import Values, add, precise_gain
+from hfrl_lib._engine.plan.backup import Backup, Model
 
 LIKELY = 0.01  # a move rarer than this hardly disturbs a cycle, so the period ignores it
 MAX_PERIOD = 100_000  # each jump walks through one period

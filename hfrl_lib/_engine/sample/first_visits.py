@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from hfrl_lib._arrays import Ints
-from hfrl_lib.engine.elimination import solve_leaky
+from hfrl_lib._engine.numerics import solve_leaky
 
 
 def pieces_by_pair(

@@ -6,9 +6,9 @@ from contextvars import ContextVar, copy_context
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib.engine.backup import Model
-from hfrl_lib.engine.induction import Log, TooIrregularError, induct
-from hfrl_lib.engine.memory import unpack
+from hfrl_lib._engine.plan.backup import Model
+from hfrl_lib._engine.plan.induction import Log, TooIrregularError, induct
+from hfrl_lib._engine.plan.memory import unpack
 
 STRETCHES = 64  # no rule is held for more than one part in this many of the horizon
 _refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib.engine.jit import inner
+from hfrl_lib._engine.jit import inner
 
 
 class Moves(NamedTuple):

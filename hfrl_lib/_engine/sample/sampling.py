@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
-from hfrl_lib.engine.halving import chain_counts
-from hfrl_lib.engine.jit import SLICE, inner, kernel
-from hfrl_lib.engine.moves import Moves, apply_rule, empty_chain
+from hfrl_lib._engine.jit import SLICE, inner, kernel
+from hfrl_lib._engine.moves import Moves, apply_rule, empty_chain
+from hfrl_lib._engine.sample.draws import Stream, binomial, pick, uniform
+from hfrl_lib._engine.sample.halving import chain_counts
 
 BATCH = 64  # draws walked before judging, each time, whether halving would be cheaper
 PATIENCE = 8  # steps in one state before the rest of the wait is skipped

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from hfrl_lib._fingerprint import LRU_CACHE, fingerprint, is_followed, members
+from hfrl_lib.sweeps.fingerprint import LRU_CACHE, fingerprint, is_followed, members
 
 _PACKED_HERE: WeakValueDictionary[str, Any] = WeakValueDictionary()
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib._fingerprint import fingerprint
 from hfrl_lib.mdp import MDP
+from hfrl_lib.sweeps.fingerprint import fingerprint
 
 
 class Cache:

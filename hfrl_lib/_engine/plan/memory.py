@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.backup import Backup, Model
-from hfrl_lib.engine.held import Held
-from hfrl_lib.engine.jit import inner
-from hfrl_lib.engine.precise import Values
-from hfrl_lib.engine.trends import ORDER, Trends
+from hfrl_lib._engine.jit import inner
+from hfrl_lib._engine.numerics import Values
+from hfrl_lib._engine.plan.backup import Backup, Model
+from hfrl_lib._engine.plan.held import Held
+from hfrl_lib._engine.plan.trends import ORDER, Trends
 
 
 class Memory(NamedTuple):

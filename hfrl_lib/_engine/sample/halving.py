@@ -3,10 +3,10 @@
 import numpy as np
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib.engine.draws import Stream, binomial, pick, uniform
-from hfrl_lib.engine.jit import SLICE, inner, kernel
-from hfrl_lib.engine.matrices import fill_matrix, square_row
-from hfrl_lib.engine.moves import Moves, apply_rule, empty_chain
+from hfrl_lib._engine.jit import SLICE, inner, kernel
+from hfrl_lib._engine.moves import Moves, apply_rule, empty_chain
+from hfrl_lib._engine.numerics import fill_matrix, square_row
+from hfrl_lib._engine.sample.draws import Stream, binomial, pick, uniform
 
 
 def chain_counts(

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hfrl_lib.engine.held import top_digit
-from hfrl_lib.engine.jit import SLICE, inner
+from hfrl_lib._engine.jit import SLICE, inner
+from hfrl_lib._engine.plan.held import top_digit
 
 STEPPING, HOLDING, PROVING, CHECKING = range(4)
 SHORT = 256  # this few steps cost less than holding a map

@@ -1,0 +1,1 @@
+"""Exact samples of an episode. Read `sampling`, and then `halving`."""
