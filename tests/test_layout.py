@@ -1,0 +1,49 @@
+"""The library's layout: imports point down, and the part that a student reads stays short."""
+
+import ast
+from pathlib import Path
+
+import hfrl_lib
+
+LIBRARY = Path(hfrl_lib.__file__).parent
+# A module may import from its own entry, and from those before it.
+LAYERS = [
+    "_arrays", "_display", "_checks", "_engine", "mdp", "policy", "envs", "episode", "bounds",
+    "planning", "chains", "agents", "runs", "gym", "sweeps", "__init__", "plots", "widgets",
+    "study", "course",
+]  # fmt: skip
+FOR_STUDENTS = [
+    "mdp",
+    "policy",
+    "envs",
+    "episode",
+    "runs",
+    "bounds",
+    "chains",
+    "planning",
+    "agents",
+]
+
+
+def entry(path):
+    return path.relative_to(LIBRARY).parts[0].removesuffix(".py")
+
+
+def imported_entries(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for package, *inside in ((prefix + alias.name).split(".") for alias in node.names):
+                if package == "hfrl_lib":
+                    yield inside[0] if inside and inside[0] in LAYERS else "__init__"
+
+
+def test_imports_point_down():
+    for path in LIBRARY.rglob("*.py"):
+        for imported in imported_entries(path):
+            assert LAYERS.index(imported) <= LAYERS.index(entry(path)), (path, imported)
+
+
+def test_a_student_reads_under_2500_lines():
+    read = [path for path in LIBRARY.rglob("*.py") if entry(path) in FOR_STUDENTS]
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in read) < 2500
