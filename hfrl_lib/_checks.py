@@ -11,7 +11,7 @@ from hfrl_lib._arrays import Bools, Floats, Ints
 
 MAX_STATES = 2_000
 MAX_ACTIONS = 1_000
-MAX_ENTRIES = 25_000_000  # in any one table: S·A·S for a model, segments·S·A for a policy
+MAX_ENTRIES = 25_000_000  # in any one table: S·A·S for a model, rules·S for a policy
 MAX_HORIZON = 10**12  # beyond it, fast-mixing chains lose accuracy in double precision
 MAX_EPISODES = 10**7
 MAX_STEPS = 2**63 - 1  # K·H, so that counts fit in 64 bits
@@ -50,10 +50,11 @@ def real(value: object, name: str, least: float = 0.0, most: float = 1e100) -> f
     return float(value)
 
 
-def flag(value: object, name: str) -> None:
+def flag(value: object, name: str) -> bool:
     """Refuse anything but True or False: the text "False" would count as true."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def failure_probability(delta: object) -> float:
@@ -122,11 +123,18 @@ def place(name: str, wrong: Bools) -> tuple[str, tuple[int, ...]]:
     return (f"{name}[{', '.join(map(str, index))}]" if index else name), index
 
 
+def within(array: Floats, least: float) -> bool:
+    """Whether every entry is from `least` to 1e100."""
+    # argmin finds NaN too, and on a small array takes a fifth of the time of min.
+    return (
+        not array.size or least <= array.item(array.argmin()) <= array.item(array.argmax()) <= 1e100
+    )
+
+
 def finite(array: NDArray[Any], name: str, least: float = -1e100) -> Floats:
     """A float64 copy of `array`, whose entries must be finite and at least `least`."""
     copy = np.array(array, dtype=float, order="C")
-    # argmin finds NaN too, and on a small array takes a fifth of the time of min.
-    if copy.size and not least <= copy.item(copy.argmin()) <= copy.item(copy.argmax()) <= 1e100:
+    if not within(copy, least):
         where, index = place(name, ~((copy >= least) & (copy <= 1e100)))
         kind = "finite and not negative" if least == 0 else "finite"
         remedy = f". {FORBIDDEN}" if name in ("P", "r") and not math.isfinite(copy[index]) else ""
@@ -175,13 +183,18 @@ def table(value: ArrayLike, name: str, shape: tuple[int, ...], least: float = -1
     return finite(array, name, least)
 
 
+def count_table(value: ArrayLike, name: str = "counts") -> NDArray[Any]:
+    """`value` as an array (S, A, S), neither copied nor read."""
+    array = numeric(value, name)
+    if array.ndim != 3 or array.shape[0] != array.shape[2]:
+        raise ValueError(f"{name} must have shape (S, A, S), not {array.shape}")
+    sizes(*array.shape[:2])
+    return array
+
+
 def counts(value: ArrayLike) -> Floats:
     """A checked copy of the counts N[s, a, s′]."""
-    array = numeric(value, "counts")
-    if array.ndim != 3 or array.shape[0] != array.shape[2]:
-        raise ValueError(f"counts must have shape (S, A, S), not {array.shape}")
-    sizes(*array.shape[:2])
-    return finite(array, "counts", least=0)
+    return finite(count_table(value), "counts", least=0)
 
 
 def indices(array: NDArray[Any], name: str, count: int, what: str) -> Ints:

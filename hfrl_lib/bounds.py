@@ -4,6 +4,8 @@ Each radius is two-sided: the error exceeds it with probability at most `delta`.
 broadcast against each other, and ι is ln(2/δ).
 """
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats
+from hfrl_lib._engine.box import Box, box_between
 
 __all__ = [
     "ConfidenceSet",
@@ -105,7 +108,8 @@ class ConfidenceSet:
     """The transition models that the counts leave plausible (HF Section 4; Chapter 8).
 
     A row p is plausible for (s, a) if each p(s′) is within √(4 N(s,a,s′) ι)/N + 5ι/N of
-    N(s,a,s′)/N, where N = N(s, a). For an unvisited pair every row is.
+    N(s,a,s′)/N, where N = N(s, a). For an unvisited pair every row is. For other intervals, use
+    `from_bounds`, or override `lower` and `upper`.
 
     Args:
         counts: N[s, a, s′], (S, A, S).
@@ -118,46 +122,74 @@ class ConfidenceSet:
         unvisited = visits[:, :, 0] == 0
         visits[unvisited] = 1.0
         self._centre: Floats = n / visits
-        self._radius: Floats = (np.sqrt(4 * iota * n) + 5 * iota) / visits
-        self._radius[unvisited] = max(1.0, 5 * iota)  # as printed, a small ι would exclude rows
-        # The planner's view: every row holds `lower`, and has `slack` more mass to place.
-        below = np.minimum(self._centre, self._radius)
-        self._lower: Floats = self._centre - below
-        self._room = below + self._radius
-        self._slack = below.sum(axis=2) + unvisited
+        radius = (np.sqrt(4 * iota * n) + 5 * iota) / visits
+        radius[unvisited] = max(1.0, 5 * iota)  # as printed, a small ι would exclude rows
+        below = np.minimum(self._centre, radius)
+        self._box = Box(self._centre - below, below.sum(axis=2) + unvisited, below + radius)
+
+    @staticmethod
+    def from_bounds(lower: ArrayLike, upper: ArrayLike) -> ConfidenceSet:
+        """The models whose entries lie between two arrays (S, A, S), which may overshoot [0, 1]."""
+        plausible = ConfidenceSet.__new__(ConfidenceSet)
+        low, slack, room = plausible._box = box_between(lower, upper)
+        plausible._centre = low + room * (slack / np.maximum(room.sum(axis=2), 1e-300))[:, :, None]
+        return plausible
 
     @property
     def centre(self) -> Floats:
-        """The empirical model P̂, (S, A, S); zeros for an unvisited pair."""
+        """The empirical model P̂, (S, A, S), with zeros for an unvisited pair; or a box's middle."""
         return self._centre.copy()
 
     @property
     def lower(self) -> Floats:
         """The bottom of each probability's interval, (S, A, S)."""
-        return self._lower.copy()
+        return self._box.lower.copy()
 
     @property
     def upper(self) -> Floats:
         """The top of each probability's interval, (S, A, S)."""
-        return np.minimum(self._centre + self._radius, 1.0)
+        return np.minimum(self._box.lower + self._box.room, 1.0)
 
     def contains(self, P: ArrayLike) -> bool:
         """Whether every row of P, (S, A, S), is plausible."""
-        rows = _checks.table(P, "P", self._centre.shape, least=0)
-        return bool((np.abs(rows - self._centre) <= self._radius * (1 + 1e-12)).all())
+        lower, _, room = _own_box(self)
+        rows, rounding = _checks.table(P, "P", lower.shape, least=0), 1e-12 * room + 1e-15 * lower
+        return bool(((rows >= lower - rounding) & (rows <= lower + room + rounding)).all())
 
     def best_rows(self, values: ArrayLike) -> Floats:
         """For each pair, the plausible row p that maximises p·values. Returns (S, A, S)."""
-        rows, left = self.lower, self._slack.copy()
+        lower, slack, room = _own_box(self)
+        rows, left = lower.copy(), slack.copy()
         for state in np.argsort(-_checks.table(values, "values", (len(rows),)), kind="stable"):
-            extra = np.minimum(left, self._room[:, :, state])
+            extra = np.minimum(left, room[:, :, state])
             rows[:, :, state] += extra
             left -= extra
         return rows
 
 
-def pieces_of(plausible: ConfidenceSet) -> tuple[Floats, Floats, Floats]:
-    """The planner's view of a confidence set: its lower ends, its slack and its room."""
+def _overrides(plausible: ConfidenceSet, *names: str) -> list[str]:
+    return [
+        name
+        for name in names
+        if name in vars(plausible)
+        or getattr(type(plausible), name) is not vars(ConfidenceSet)[name]
+    ]
+
+
+def _own_box(plausible: ConfidenceSet) -> Box:
+    if type(plausible) is not ConfidenceSet and _overrides(plausible, "lower", "upper"):
+        return box_between(plausible.lower, plausible.upper)
+    return plausible._box
+
+
+def box_of(plausible: ConfidenceSet) -> Box:
+    """The planner's view of a confidence set. It can plan only in a box."""
     if not isinstance(plausible, ConfidenceSet):
         raise TypeError(f"plausible must be a ConfidenceSet, not {type(plausible).__name__}")
-    return plausible._lower, plausible._slack, plausible._room
+    if own := _overrides(plausible, "best_rows", "contains"):
+        raise TypeError(
+            f"{type(plausible).__name__} has its own {own[0]}, which a planner cannot honour: it "
+            "plans in the box from `lower` to `upper`. Override only those, or use "
+            "ConfidenceSet.from_bounds(lower, upper)"
+        )
+    return _own_box(plausible)

@@ -5,15 +5,19 @@ Each takes a bare model P, (S, A, S), and gives its answer for every start state
 states: z is number S, and z′ is number S + 1.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Bools, Floats, Ints
 from hfrl_lib._engine import discounted
-from hfrl_lib._engine.evaluation import NO_STOP, policy_values
+from hfrl_lib._engine.evaluation import policy_values
+from hfrl_lib._engine.moves import Moves, possible_moves, with_stops
+from hfrl_lib._engine.rules import FOREVER, in_turn, pure
 from hfrl_lib.planning import Plan, plan, ranked
-from hfrl_lib.policy import Policy, arrays_of, fitted_exactly, from_arrays
+from hfrl_lib.policy import Policy, fitted_exactly, from_rules, rules_of
 
 __all__ = [
     "best_discounted_reach",
@@ -42,7 +46,7 @@ def indicator(P: ArrayLike, s: int, a: int | None = None) -> Floats:
 def value(P: ArrayLike, r: ArrayLike, policy: Policy | ArrayLike, steps: float) -> Floats:
     """W_d^π(r, P, ·): the expected total of r, (S, A), over d = `steps` steps."""
     P = _checks.transitions(P)
-    return _value(P, _checks.table(r, "r", P.shape[:2]), policy, steps, NO_STOP)
+    return _value(P, _checks.table(r, "r", P.shape[:2]), policy, steps, possible_moves(P))
 
 
 def best_value(
@@ -53,7 +57,7 @@ def best_value(
     `preference` (S, A) breaks ties, as in `planning`.
     """
     P = _checks.transitions(P)
-    return plan(_checks.table(r, "r", P.shape[:2]), P, _steps(steps), preference)
+    return plan(_checks.table(r, "r", P.shape[:2]), possible_moves(P), _steps(steps), preference)
 
 
 def reach(P: ArrayLike, target: object, policy: Policy | ArrayLike, steps: float) -> Floats:
@@ -64,7 +68,8 @@ def reach(P: ArrayLike, target: object, policy: Policy | ArrayLike, steps: float
     """
     P = _checks.transitions(P)
     already, hits = _target(P, target)
-    return np.where(already, 1.0, _value(P, (P * hits).sum(axis=2), policy, steps, hits))
+    moves = with_stops(possible_moves(P), hits)
+    return np.where(already, 1.0, _value(P, (P * hits).sum(axis=2), policy, steps, moves))
 
 
 def best_reach(P: ArrayLike, target: object, steps: float) -> Plan:
@@ -73,10 +78,10 @@ def best_reach(P: ArrayLike, target: object, steps: float) -> Plan:
     already, hits = _target(P, target)
     size = len(P)
     arrived = np.append(np.zeros(size), [1.0, 1.0])  # in z or z′
-    clipped = _clip(P, hits)
-    best = plan(np.zeros(clipped.shape[:2]), clipped, _steps(steps), terminal=arrived)
-    rules, ends = arrays_of(best.policy)
-    policy = from_arrays(rules[:, :size].copy(), ends)
+    clipped = possible_moves(_clip(P, hits))
+    best = plan(np.zeros((size + 2, P.shape[1])), clipped, _steps(steps), terminal=arrived)
+    segments, actions, _ = rules_of(best.policy)
+    policy = from_rules(pure(segments, actions[:, :size].copy()), P.shape[1])
     return Plan(np.where(already, 1.0, best.values[:size]), policy)
 
 
@@ -180,14 +185,14 @@ def _target(P: Floats, target: object) -> tuple[Bools, Bools]:
     return members, np.broadcast_to(members, P.shape).copy()
 
 
-def _value(P: Floats, r: Floats, policy: Policy | ArrayLike, steps: float, stop: Bools) -> Floats:
+def _value(P: Floats, r: Floats, policy: Policy | ArrayLike, steps: float, moves: Moves) -> Floats:
     steps = _steps(steps)
     policy = fitted_exactly(policy, P, r, steps)
-    return policy_values(P, r, *arrays_of(policy), steps, stop)
+    return policy_values(moves, r, rules_of(policy), steps)
 
 
 def _stationary(actions: Ints, n_actions: int) -> Policy:
-    return from_arrays(np.eye(n_actions)[actions][None], np.array([_checks.MAX_STEPS]))
+    return from_rules(pure(in_turn([FOREVER]), actions[None]), n_actions)
 
 
 def _steps(steps: float) -> int:

@@ -4,6 +4,8 @@ The first seven have two actions and start in state 0. Their rates are of order 
 stay equally hard as H grows, and they need H ≥ 10. The goal G pays once and moves to the sink Z.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np

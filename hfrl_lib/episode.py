@@ -1,5 +1,7 @@
 """An episode in progress, and its records: all that an agent may touch of the MDP."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 
@@ -8,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.evaluation import values_over
+from hfrl_lib._engine.evaluation import policy_values
 from hfrl_lib._engine.moves import possible_moves, with_stops
-from hfrl_lib._engine.plan.rough import allowing_rough_plans
 from hfrl_lib._engine.sample.first_visits import Piece, pieces_by_pair
-from hfrl_lib._engine.sample.sampling import add_counts, sample_policy
+from hfrl_lib._engine.sample.repeats import Stretch
+from hfrl_lib._engine.sample.sampling import Path, add_counts, sample_path
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.policy import Policy, arrays_of, fitted, fitted_exactly
+from hfrl_lib.policy import Policy, fitted, fitted_exactly, rules_of
 
 
 class Record:
@@ -26,18 +28,17 @@ class Record:
         stopped: whether the `until` condition was met.
     """
 
-    def __init__(
-        self, log: Ints, steps: int, stopped: bool, paid: Floats, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, path: Path, stopped: bool, paid: Floats, rng: np.random.Generator) -> None:
         self.counts: Ints = np.zeros(paid.shape, np.int64)
-        self.steps, self.stopped, self._log, self._paid, self._rng = steps, stopped, log, paid, rng
-        add_counts(log, self.counts)
+        self.steps, self.stopped = path.steps, stopped
+        self._path, self._paid, self._rng = path, paid, rng
+        add_counts(path.log, self.counts)
 
     @property
     def rewards(self) -> Floats:
         """The total reward observed at each pair, (S, A)."""
-        (S, A, _), cells = self.counts.shape, self._log[:, 2]
-        totals = np.bincount(cells // S, self._log[:, 3] * self._paid.flat[cells], S * A)
+        (S, A, _), (_, _, cells, times) = self.counts.shape, self._path.log.T
+        totals = np.bincount(cells.astype(np.intp) // S, times * self._paid.flat[cells], S * A)
         return totals.reshape(S, A).astype(float, copy=False)
 
     def first_visits(self, s: int, a: int, n: int) -> tuple[Ints, float]:
@@ -56,20 +57,32 @@ class Record:
         return successors, float((successors * self._paid[s, a]).sum())
 
     @cached_property
-    def _pieces(self) -> dict[tuple[int, int], list[Piece]]:
-        return pieces_by_pair(self._log, self.counts.shape, self._rng)
+    def _pieces(self) -> dict[tuple[int, int], list[Piece | Stretch]]:
+        return pieces_by_pair(self._path.log, self._path.stretches, self.counts.shape, self._rng)
 
 
-class _World:
-    """An MDP in the form that episodes use, worked out once for all of them."""
+class World:
+    """What all the episodes of a run share. Agents are paid the rewards of `shown`."""
 
-    def __init__(self, mdp: MDP) -> None:
-        self.P, self.r, self.paid = mdp.P, mdp.r.copy(), mdp.transition_rewards
+    def __init__(self, mdp: MDP, shown: MDP) -> None:
+        self.P, self.r, self.horizon = mdp.P, mdp.r, mdp.horizon
+        self.paid, self.moves = shown.transition_rewards, possible_moves(mdp.P)
         self.start, self.starts = mdp.start, np.flatnonzero(mdp.start).tolist()
-        self.moves = possible_moves(mdp.P)
+        self.counts = np.zeros(mdp.P.shape, np.int64)  # of all the episodes
+        self._latest: tuple[Policy | None, int, Floats] = (None, 0, np.zeros(0))
+
+    def values(self, policy: Policy, steps: int) -> Floats:
+        """The policy's expected rewards, (S,). Many agents play one for many episodes in a row."""
+        played, played_for, values = self._latest
+        if played is not policy or played_for != steps:
+            values = policy_values(self.moves, self.r, rules_of(policy), steps)
+            self._latest = policy, steps, values
+        return values
 
 
-_world_of = lru_cache(maxsize=1)(_World)
+@lru_cache(maxsize=1)
+def _world_of(mdp: MDP) -> World:
+    return World(mdp, mdp)
 
 
 class Episode:
@@ -78,20 +91,15 @@ class Episode:
     `seed` is a whole number or a NumPy generator.
     """
 
-    _always_halve = False  # tests set this, to send short paths down the long-horizon route
-
     def __init__(self, mdp: MDP, seed: int | np.random.Generator = 0) -> None:
-        self._world = world = _world_of(require_mdp(mdp))
-        self._rng = _checks.generator(seed)
+        self._begin(_world_of(require_mdp(mdp)), _checks.generator(seed))
+
+    def _begin(self, world: World, rng: np.random.Generator) -> None:
+        self._world, self._rng, self._remaining = world, rng, world.horizon
         self._state = world.starts[0] if len(world.starts) == 1 else self._draw(world.start)
-        self._horizon = self._remaining = mdp.horizon
         self._expected_reward = 0.0  # summed over calls, each from the state where it began
         self._whole_policy: Policy | None = None
         self._notes: dict[str, object] = {}
-
-    @cached_property
-    def _counts(self) -> Ints:
-        return np.zeros(self._world.P.shape, np.int64)
 
     @property
     def state(self) -> int:
@@ -116,23 +124,22 @@ class Episode:
         steps = self._remaining if steps is None else _checks.whole(steps, "steps")
         self._require(steps)
         policy = fitted(policy, world.P, world.r, steps)
-        (rules, ends), moves, arrived = arrays_of(policy), world.moves, False
+        moves, arrived = world.moves, False
         if until is None:
-            values = _expected_rewards(world, policy, steps)
-            if steps == self._horizon and policy.horizon in (None, steps):
+            values = world.values(policy, steps)
+            if steps == world.horizon and policy.horizon in (None, steps):
                 self._whole_policy = policy
         else:
             stop = _checks.mask(until, "until", S, A)
             moves, arrived = with_stops(moves, stop), stop.ndim == 1 and bool(stop[start])
             steps = 0 if arrived else steps
-            values = values_over(moves, world.r, rules, ends, steps)
-        log, self._state, taken, stopped = sample_policy(
-            self._rng, moves, rules, ends, start, steps, self._always_halve
-        )
-        self._remaining -= taken
-        add_counts(log, self._counts)
-        self._expected_reward += values[start]
-        return Record(log, taken, stopped or arrived, world.paid, self._rng)
+            values = policy_values(moves, world.r, rules_of(policy), steps)
+        path = sample_path(self._rng, moves, rules_of(policy), start, steps)
+        self._state = path.log.item(-1, 1) if path.steps else start
+        self._remaining -= path.steps
+        self._expected_reward += values.item(start)
+        add_counts(path.log, world.counts)
+        return Record(path, path.stopped or arrived, world.paid, self._rng)
 
     def step(self, action: int) -> tuple[float, int]:
         """Play one action. Returns the reward and the next state."""
@@ -144,7 +151,7 @@ class Episode:
                 raise ValueError(f"action {action} does not exist: the actions are 0 to {A - 1}")
         self._state = self._draw(world.P[s, action])
         self._remaining -= 1
-        self._counts[s, action, self._state] += 1
+        world.counts[s, action, self._state] += 1
         self._expected_reward += world.r[s, action]
         return float(world.paid[s, action, self._state]), self._state
 
@@ -164,23 +171,17 @@ class Episode:
         return int(cumulative.searchsorted(self._rng.random() * cumulative[-1], side="right"))
 
 
-@lru_cache(maxsize=1)  # many agents play one policy for many episodes in a row
-def _expected_rewards(world: _World, policy: Policy, steps: int) -> Floats:
-    return values_over(world.moves, world.r, *arrays_of(policy), steps)
-
-
 def play_episode(
-    play: Callable[[Episode], object], mdp: MDP, rng: np.random.Generator, counts: Ints, number: int
+    play: Callable[[Episode], object], world: World, rng: np.random.Generator, number: int
 ) -> tuple[int, float, Policy | None, dict[str, object]]:
-    """Have `play` play a new episode, and add its transitions to `counts` (S, A, S).
+    """Have `play` play a new episode.
 
     Returns its first state, its expected reward, its policy if it had just one, and its notes.
     """
-    episode = Episode(mdp, rng)
-    first_state, episode._counts = episode.state, counts
-    # A run must outlive its agent's own guesses.
-    if reasons := allowing_rough_plans(lambda: play(episode)):
-        episode.note(rough_plan=reasons[0])
+    episode = Episode.__new__(Episode)
+    episode._begin(world, rng)
+    first_state = episode.state
+    play(episode)
     if episode.remaining:
         raise ValueError(
             f"the agent left episode {number:,} unfinished, with {episode.remaining:,} step(s) "

@@ -1,5 +1,7 @@
 """An episodic MDP, and the most that an episode in it can earn (Chapter 1)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -162,7 +164,7 @@ def _max_total(possible: Bools, paid: Floats, steps: int, start: Floats) -> floa
 
 
 def rescaled(mdp: MDP) -> MDP:
-    """`mdp` with rewards that `run` accepts: none negative, and a total of at most 1.
+    """`mdp` with the rewards that `run` shows to an agent: none negative, and a total of at most 1.
 
     If the least reward is −c < 0, then c is added to all of them, an end state's included. Every
     episode has H steps, so that adds cH to every policy's value. They are then divided by the most
@@ -175,14 +177,10 @@ def rescaled(mdp: MDP) -> MDP:
     return MDP(mdp.P, shifted / (total or 1), mdp.horizon, mdp.start, state_names=mdp.state_names)
 
 
-def require_bounded_total_reward(mdp: MDP) -> None:
-    """Refuse an MDP that breaks Assumption 1 of both papers, on which every agent relies."""
-    paid = np.where(require_mdp(mdp).P > 0, mdp.transition_rewards, 0.0)
-    remedy = "Use rescaled(mdp), which has the same optimal policies"
-    if paid.min() < 0:
-        where, index = _checks.place("r", paid == paid.min())
-        raise ValueError(f"rewards must not be negative, but {where} is {paid[index]:g}. {remedy}")
-    if (total := max_total_reward(mdp)) > 1 + TOTAL_ROUNDING:
-        raise ValueError(
-            f"an episode can earn {total:.9g} in total, and the agents assume at most 1. {remedy}"
-        )
+def as_agents_see(mdp: MDP) -> MDP:
+    """`mdp` itself if it meets Assumption 1 of both papers, and otherwise `rescaled(mdp)`."""
+    is_negative = mdp._rewards.min() < 0 and mdp.transition_rewards[mdp.P > 0].min() < 0
+    is_small = mdp._rewards.max() * mdp.horizon <= 1  # then no path need be looked at
+    if is_negative or not (is_small or max_total_reward(mdp) <= 1 + TOTAL_ROUNDING):
+        return rescaled(mdp)
+    return mdp

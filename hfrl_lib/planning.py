@@ -6,6 +6,8 @@ more than a tie, which is at most 1e-12 of its value. `preference` (S, A) scores
 first; by default, and between equal scores, the lower-numbered action is preferred.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 
@@ -14,22 +16,24 @@ from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.evaluation import NO_STOP, policy_values
+from hfrl_lib._engine.evaluation import policy_values
+from hfrl_lib._engine.moves import Moves, all_moves, empirical_moves, possible_moves
 from hfrl_lib._engine.plan.backup import Model
-from hfrl_lib._engine.plan.rough import induct_or_guess
-from hfrl_lib.bounds import ConfidenceSet, pieces_of
+from hfrl_lib._engine.plan.induction import induct
+from hfrl_lib.bounds import ConfidenceSet, box_of
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.policy import Policy, arrays_of, fitted_exactly, from_arrays
+from hfrl_lib.policy import Policy, fitted_exactly, from_rules, rules_of
 
 __all__ = [
     "Plan",
     "Solution",
     "plan_optimistically",
+    "plan_pessimistically",
     "plan_to_reach",
     "plan_with_bonus",
 ]
 
-_UNUSED, _UNUSED_ROOM = np.zeros((0, 0)), np.zeros((0, 0, 0))
+_UNUSED = np.zeros(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +53,16 @@ def ranked(preference: ArrayLike | None, shape: tuple[int, ...]) -> Ints:
 
 
 def plan(
-    rewards: Floats, rows: Floats, horizon: float, preference: ArrayLike | None = None, *,
-    slack: Floats = _UNUSED, room: Floats = _UNUSED_ROOM, spread: Floats | None = None,
+    rewards: Floats, moves: Moves, horizon: float, preference: ArrayLike | None = None, *,
+    slack: Floats = _UNUSED, room: Floats = _UNUSED, spread: Floats = _UNUSED, outlook: float = 1.0,
     cap: float = math.inf, clips_q: bool = False, terminal: Floats | None = None,
 ) -> Plan:  # fmt: skip
     """Plan back from the values `terminal`, in the engine's `Model` made of these checked parts."""
-    steps, unit = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON), 1.0
-    if terminal is None and cap == math.inf:  # lift tiny rewards clear of underflow, exactly
-        largest = abs(rewards.item(np.abs(rewards).argmax()))
-        unit = 2.0 ** min(math.frexp(largest)[1], 0)
-        rewards = rewards / unit
-    spread, order = _UNUSED if spread is None else spread, ranked(preference, rewards.shape)
-    model = Model(rewards, rows, slack, room, spread, order, cap, clips_q)
-    terminal = np.zeros(len(rewards)) if terminal is None else terminal
-    values, log = induct_or_guess(model, terminal, steps, _checks.MAX_ENTRIES // rewards.size)
-    return Plan(values * unit, from_arrays(*log))
+    steps = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON)
+    order = ranked(preference, rewards.shape)
+    model = Model(rewards, moves, slack, room, spread, order, outlook, cap, clips_q)
+    values, rules = induct(model, terminal, steps, _checks.MAX_ENTRIES)
+    return Plan(values, from_rules(rules, rewards.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +70,12 @@ class Solution(Plan):
     """An optimal policy, V*₁(s) by state, and `value`, their mean over the start distribution."""
 
     value: float
-    _mdp: MDP | None = field(default=None, repr=False)
+    _mdp: MDP = field(repr=False)
 
     def V(self, h: float) -> Floats:
         """The optimal values after h steps, (S,): h counts from 0, and V(H) is 0."""
-        mdp = require_mdp(self._mdp)
-        steps_left = mdp.horizon - _checks.whole(h, "h", 0, mdp.horizon)
-        return plan(mdp.r.copy(), mdp.P.copy(), steps_left).values
+        steps_left = self._mdp.horizon - _checks.whole(h, "h", 0, self._mdp.horizon)
+        return plan(self._mdp.r, possible_moves(self._mdp.P), steps_left).values
 
     def Q(self, h: float) -> Floats:
         """The optimal action values after h steps, (S, A): h counts from 0 to H − 1.
@@ -85,20 +83,20 @@ class Solution(Plan):
         At long horizons one action changes little, perhaps less than these values' accuracy. So
         read the best action from `policy`.
         """
-        mdp = require_mdp(self._mdp)
+        mdp = self._mdp
         return mdp.r + mdp.P @ self.V(_checks.whole(h, "h", 0, mdp.horizon - 1) + 1)
 
 
 def solve(mdp: MDP) -> Solution:
     """The optimal values and an optimal policy, for any finite rewards (Chapter 1)."""
-    best = plan(require_mdp(mdp).r.copy(), mdp.P.copy(), mdp.horizon)
+    best = plan(require_mdp(mdp).r, possible_moves(mdp.P), mdp.horizon)
     return Solution(best.values, best.policy, float(mdp.start @ best.values), mdp)
 
 
 def evaluate(mdp: MDP, policy: Policy | ArrayLike) -> float:
     """The exact expected total reward of a Policy, or of actions (S,) or (H, S) (Chapter 1)."""
     policy = fitted_exactly(policy, require_mdp(mdp).P, mdp.r, mdp.horizon)
-    values = policy_values(mdp.P, mdp.r.copy(), *arrays_of(policy), mdp.horizon, NO_STOP)
+    values = policy_values(possible_moves(mdp.P), mdp.r, rules_of(policy), mdp.horizon)
     return float(mdp.start @ values)
 
 
@@ -115,9 +113,27 @@ def plan_optimistically(
     V is clipped at 1, and the argmax is not. r: (S, A). With `cap_q`, Q is clipped as in MVP, and
     ties at 1 go to the preferred action: one of Chapter 5's cheap cures.
     """
-    lower, slack, room = pieces_of(plausible)
+    lower, slack, room = box_of(plausible)
+    rewards, clips_q = _checks.table(r, "r", slack.shape, least=0), _checks.flag(cap_q, "cap_q")
+    return plan(
+        rewards, all_moves(lower), horizon, preference, slack=slack.ravel(), room=room.ravel(),
+        cap=1.0, clips_q=clips_q,
+    )  # fmt: skip
+
+
+def plan_pessimistically(
+    plausible: ConfidenceSet, r: ArrayLike, horizon: float, preference: ArrayLike | None = None
+) -> Plan:
+    """Plan with the worst rows in a confidence set. r: (S, A). Nothing is clipped.
+
+    In every plausible model, the policy is worth at least the plan's values.
+    """
+    lower, slack, room = box_of(plausible)
     rewards = _checks.table(r, "r", slack.shape, least=0)
-    return plan(rewards, lower, horizon, preference, slack=slack, room=room, cap=1.0, clips_q=cap_q)
+    return plan(
+        rewards, all_moves(lower), horizon, preference, slack=slack.ravel(), room=room.ravel(),
+        outlook=-1.0,
+    )  # fmt: skip
 
 
 def plan_to_reach(
@@ -127,14 +143,16 @@ def plan_to_reach(
 
     `target` lists states, or is a mask (S,). It is reached if any of s₁ … s_{steps+1} is in it.
     """
-    lower, slack, room = pieces_of(plausible)
+    lower, slack, room = box_of(plausible)
     goal = _checks.mask(target, "target", *slack.shape)
     if goal.ndim != 1:
         raise ValueError("target must be a set of states, not of triples")
     lower, slack = lower.copy(), slack.copy()
     lower[goal], slack[goal] = 0.0, 0.0  # once there, stay: the value 1 is kept
-    rewards, terminal = np.zeros(slack.shape), goal.astype(float)
-    return plan(rewards, lower, steps, preference, slack=slack, room=room, terminal=terminal)
+    return plan(
+        np.zeros(slack.shape), all_moves(lower), steps, preference, slack=slack.ravel(),
+        room=room.ravel(), terminal=goal.astype(float),
+    )  # fmt: skip
 
 
 def plan_with_bonus(
@@ -147,13 +165,16 @@ def plan_with_bonus(
     """Plan with Q = min(r + P̂V + spread·√Var(P̂, V), 1), as UCBVI and MVP do (Chapters 2 and 4).
 
     counts: (S, A, S), from which P̂ is made; an unvisited pair has Q = 1. r: (S, A), including any
-    bonus that does not depend on V. spread: (S, A). Ties at Q = 1 go to the preferred action.
+    bonus that does not depend on V. spread: (S, A), or one number for all pairs. Ties at Q = 1 go
+    to the preferred action.
     """
-    rows = _checks.counts(counts)
-    visits = rows.sum(axis=2)
-    rewards = _checks.table(r, "r", visits.shape, least=0)
-    spread = None if spread is None else _checks.table(spread, "spread", visits.shape, least=0)
-    unvisited = visits == 0
-    rewards[unvisited] = visits[unvisited] = 1.0
-    rows /= visits[:, :, None]
-    return plan(rewards, rows, horizon, preference, spread=spread, cap=1.0, clips_q=True)
+    n = _checks.count_table(counts)
+    moves, visits = empirical_moves(n)
+    rewards = _checks.table(r, "r", n.shape[:2], least=0)
+    rewards.ravel()[visits == 0] = 1.0
+    if spread is None:
+        return plan(rewards, moves, horizon, preference, cap=1.0, clips_q=True)
+    weights = _checks.numeric(spread, "spread")
+    weights = np.full(rewards.shape, weights) if weights.ndim == 0 else weights
+    weights = _checks.table(weights, "spread", rewards.shape, least=0).ravel()
+    return plan(rewards, moves, horizon, preference, spread=weights, cap=1.0, clips_q=True)

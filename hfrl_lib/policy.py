@@ -1,4 +1,6 @@
-"""Policies as lists of stationary segments, so that their size does not grow with H (Chapter 1)."""
+"""Policies as lists of segments, so that their size does not grow with H (Chapter 1)."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -8,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
-
-_FOREVER = _checks.MAX_STEPS
+from hfrl_lib._engine.rules import FOREVER, Rules, chances_of, in_turn, packed, pure
 
 
 class Policy:
@@ -20,9 +21,9 @@ class Policy:
             probabilities of the actions, (S, A).
     """
 
-    _rules: Floats  # (segments, S, A): action probabilities
-    _ends: Ints  # (segments,): the step at which each rule stops
-    _open_width = False  # rules given as actions do not tell A, so `_rules` may be too narrow
+    _rules: Rules
+    _n_actions: int
+    _open_width = False  # rules given as actions do not tell A, so `_n_actions` may be too few
 
     def __init__(self, segments: Iterable[tuple[float, ArrayLike]]) -> None:
         try:
@@ -37,50 +38,87 @@ class Policy:
             _checks.whole(n, f"the steps of segment {i}", 1) for i, (n, _) in enumerate(pairs)
         ]
         _checks.whole(sum(lengths), "the segments' total length", 1, _checks.MAX_HORIZON)
-        rules = [_checked_rule(rule, f"segment {i}'s rule") for i, (_, rule) in enumerate(pairs)]
-        self._rules, self._ends = _stack(rules), np.cumsum(lengths, dtype=np.int64)
-        self._open_width = all(rule.ndim == 1 for rule in rules)
+        rules = {f"segment {i}'s rule": rule for i, (_, rule) in enumerate(pairs)}
+        self._take(rules, in_turn(np.cumsum(lengths, dtype=np.int64)))
 
     @classmethod
     def stationary(cls, rule: ArrayLike) -> Self:
         """One rule, of shape (S,) or (S, A), for as long as it is needed."""
-        checked = _checked_rule(rule, "rule")
-        policy = cls._trusted(_stack([checked]), np.array([_FOREVER]))
-        policy._open_width = checked.ndim == 1
-        return policy
+        return cls.__new__(cls)._take({"rule": rule}, in_turn([FOREVER]))
+
+    @classmethod
+    def repeating(cls, rules: Iterable[ArrayLike]) -> Self:
+        """A list of rules, played for one step each, over and over for as long as needed."""
+        named = {f"rule {i}": rule for i, rule in enumerate(rules)}
+        if not named:
+            raise ValueError("rules is empty: give at least one rule")
+        return cls.__new__(cls)._take(named, np.array([[FOREVER, 0, len(named)]], np.int64))
 
     @classmethod
     def uniform(cls, n_states: int, n_actions: int) -> Self:
         """Every action equally likely, always."""
         S, A = _checks.sizes(n_states, n_actions)
-        return cls._trusted(np.full((1, S, A), 1 / A), np.array([_FOREVER]))
+        return cls.stationary(np.full((S, A), 1 / A))
 
-    @classmethod
-    def _trusted(cls, rules: Floats, ends: Ints) -> Self:
-        policy = cls.__new__(cls)
-        policy._rules, policy._ends = rules, ends
-        return policy
+    def _take(self, named_rules: dict[str, ArrayLike], segments: Ints) -> Self:
+        rules = {name: _checked_rule(rule, name) for name, rule in named_rules.items()}
+        S = len(next(iter(rules.values())))
+        A = max(rule.shape[1] if rule.ndim == 2 else int(rule.max()) + 1 for rule in rules.values())
+        for name, rule in rules.items():
+            if rule.shape not in ((S,), (S, A)):
+                raise ValueError(
+                    f"{name} has shape {rule.shape}, but the others need {S} states and {A} actions"
+                )
+        entries = sum(rule.size for rule in rules.values())
+        _checks.whole(entries, "the number of entries in a policy", 1, _checks.MAX_ENTRIES)
+        self._rules, self._n_actions = packed(segments, list(rules.values())), A
+        self._open_width = all(rule.ndim == 1 for rule in rules.values())
+        return self
 
     @property
     def horizon(self) -> int | None:
-        """The number of steps that the policy covers; None for a stationary one."""
-        total = int(self._ends[-1]) if len(self._ends) else 0
-        return None if total == _FOREVER else total
+        """The number of steps that the policy covers; None if it goes on for ever."""
+        total = self._rules.segments.item(-1, 0) if len(self._rules.segments) else 0
+        return None if total == FOREVER else total
 
     @property
     def segments(self) -> list[tuple[int | None, NDArray[Any]]]:
-        """The pairs (steps, rule). A rule with no randomness is given as actions, (S,)."""
-        lengths = np.diff(self._ends, prepend=0).tolist() if self.horizon is not None else [None]
-        return [
-            (steps, rule.argmax(axis=1) if (rule.max(axis=1) == 1).all() else rule.copy())
-            for steps, rule in zip(lengths, self._rules, strict=True)
-        ]
+        """The pairs (steps, rule). A rule with no randomness is given as actions, (S,).
+
+        Rules that repeat are written out step by step; if they do so for ever, just once.
+        """
+        pairs: list[tuple[int | None, NDArray[Any]]] = []
+        for begin, end, rules in self._stretches():
+            if len(rules) == 1:
+                pairs.append((None if end == FOREVER else end - begin, rules[0]))
+                continue
+            steps = len(rules) if end == FOREVER else end - begin
+            if (len(pairs) + steps) * len(rules[0]) > _checks.MAX_ENTRIES:
+                raise ValueError(
+                    f"this policy repeats {len(rules)} rules for {steps:,} steps, too many to list. "
+                    "Display it to see them, or ask for action(h, s)"
+                )
+            pairs += ([(1, rule) for rule in rules] * (steps // len(rules) + 1))[:steps]
+        return pairs
+
+    def _stretches(self) -> Iterable[tuple[int, int, list[NDArray[Any]]]]:
+        """Each segment's first step, its end, and the rules that it plays in turn."""
+        begin = 0
+        for end, first, period in self._rules.segments.tolist():
+            rows = [self._rules.choices[first + h % period] for h in range(begin, begin + period)]
+            yield begin, end, [self._chances(x) if x.min() < 0 else x.copy() for x in rows]
+            begin = end
+
+    def _chances(self, choices: Ints) -> Floats:
+        return chances_of(choices, self._rules.mixtures, self._n_actions)
 
     def probabilities(self, h: int, s: int) -> Floats:
         """The probability of each action in state s after h steps: h counts from 0."""
-        h = _checks.whole(h, "h", 0, _FOREVER - 1 if self.horizon is None else self.horizon - 1)
-        s = _checks.whole(s, "s", 0, self._rules.shape[1] - 1)
-        return np.array(self._rules[np.searchsorted(self._ends, h, side="right"), s])
+        segments, choices, _ = self._rules
+        h = _checks.whole(h, "h", 0, (FOREVER if self.horizon is None else self.horizon) - 1)
+        s = _checks.whole(s, "s", 0, choices.shape[1] - 1)
+        _, first, period = segments[segments[:, 0].searchsorted(h, side="right")].tolist()
+        return np.array(self._chances(choices[first + h % period, [s]])[0])
 
     def action(self, h: int, s: int) -> int:
         """The action in state s after h steps: h counts from 0."""
@@ -90,19 +128,22 @@ class Policy:
         return int(probabilities.argmax())
 
     def __repr__(self) -> str:
-        span = f"{len(self._ends):,} segment(s) over {self.horizon or 0:,} steps"
-        kind = "stationary" if self.horizon is None else span
-        return f"<Policy: {self._rules.shape[1]} states, {kind}>"
+        (n_rules, S), n_segments = self._rules.choices.shape, len(self._rules.segments)
+        kind = "stationary" if n_rules == 1 else f"repeating {n_rules:,} rules"
+        if self.horizon is not None:
+            kind = f"{n_segments:,} segment(s) over {self.horizon:,} steps"
+        return f"<Policy: {S} states, {kind}>"
 
     def _repr_html_(self) -> str:
-        def row(start: int, end: int, rule: Floats) -> tuple[str, str]:
-            shown = rule.argmax(axis=1) if (rule.max(axis=1) == 1).all() else rule
-            steps = "all" if end == _FOREVER else f"{start:,} to {end - 1:,}"
-            return steps, np.array2string(shown, precision=2, threshold=64)
+        def row(begin: int, end: int, rules: list[NDArray[Any]]) -> tuple[str, str]:
+            steps = "all" if end == FOREVER else f"{begin:,} to {end - 1:,}"
+            shown = [np.array2string(rule, precision=2, threshold=64) for rule in rules[:12]]
+            shown += ["…"] * (len(rules) > 12)
+            return steps + f", {len(rules):,} rules in turn" * (len(rules) > 1), ", ".join(shown)
 
-        rows = map(row, [0, *self._ends], self._ends, self._rules)
+        rows = (row(*stretch) for stretch in self._stretches())
         header = ("steps", "action in each state")
-        return _display.table(repr(self)[1:-1], header, rows, len(self._ends))
+        return _display.table(repr(self)[1:-1], header, rows, len(self._rules.segments))
 
 
 def _checked_rule(rule: ArrayLike, name: str) -> NDArray[Any]:
@@ -120,33 +161,6 @@ def _checked_rule(rule: ArrayLike, name: str) -> NDArray[Any]:
     return _checks.indices(array, name, _checks.MAX_ACTIONS, "possible actions")
 
 
-def _blank_rules(n_segments: int, n_states: int, n_actions: int) -> Floats:
-    if n_segments * n_states * n_actions > _checks.MAX_ENTRIES:
-        raise ValueError(
-            f"the policy has {n_segments:,} segments, and segments × states × actions may be at "
-            f"most {_checks.MAX_ENTRIES:,}: change its rule less often"
-        )
-    return np.zeros((n_segments, n_states, n_actions))
-
-
-def _stack(rules: list[NDArray[Any]]) -> Floats:
-    """Checked rules of either kind, as probabilities (segments, S, A)."""
-    n_states = len(rules[0])
-    n_actions = max(rule.shape[1] if rule.ndim == 2 else int(rule.max()) + 1 for rule in rules)
-    stacked = _blank_rules(len(rules), n_states, n_actions)
-    for i, rule in enumerate(rules):
-        if rule.shape == (n_states,):
-            stacked[i, np.arange(n_states), rule] = 1.0
-        elif rule.shape == (n_states, n_actions):
-            stacked[i] = rule
-        else:
-            raise ValueError(
-                f"segment {i}'s rule has shape {rule.shape}, but the others need {n_states} "
-                f"states and {n_actions} actions"
-            )
-    return stacked
-
-
 def _from_actions(actions: ArrayLike, P: Floats, r: Floats) -> Policy:
     """A policy from actions of shape (S,) or (H, S)."""
     array, (S, n_actions) = _checks.numeric(actions, "policy"), P.shape[:2]
@@ -162,19 +176,20 @@ def _from_actions(actions: ArrayLike, P: Floats, r: Floats) -> Policy:
         raise ValueError("policy holds probabilities, not actions: use Policy.stationary(policy)")
     by_step = np.atleast_2d(_checks.indices(array, "policy", n_actions, "actions"))
     last_steps = np.flatnonzero(np.append((by_step[1:] != by_step[:-1]).any(axis=1), True))
-    rules = _blank_rules(len(last_steps), n_states, n_actions)
-    np.put_along_axis(rules, by_step[last_steps, :, None], 1.0, axis=2)
-    return Policy._trusted(rules, last_steps + 1 if array.ndim == 2 else np.array([_FOREVER]))
+    ends = last_steps + 1 if array.ndim == 2 else [FOREVER]
+    return from_rules(pure(in_turn(ends), by_step[last_steps]), n_actions)
 
 
-def from_arrays(rules: Floats, ends: Ints) -> Policy:
-    """The policy with the engine's rules (n, S, A) and ends (n,), which are not checked."""
-    return Policy._trusted(rules, ends)
+def from_rules(rules: Rules, n_actions: int) -> Policy:
+    """The policy with the engine's `rules`, which are not checked."""
+    policy = Policy.__new__(Policy)
+    policy._rules, policy._n_actions = rules, n_actions
+    return policy
 
 
-def arrays_of(policy: Policy) -> tuple[Floats, Ints]:
-    """A policy as the engine takes it: its rules (n, S, A), and the step where each ends (n,)."""
-    return policy._rules, policy._ends
+def rules_of(policy: Policy) -> Rules:
+    """A policy as the engine takes it."""
+    return policy._rules
 
 
 def _covers(n_states: int, P: Floats, r: Floats) -> bool:
@@ -194,18 +209,19 @@ def fitted(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Poli
     """`policy` as a Policy with just the states and actions of P, that lasts at least `steps`."""
     if not isinstance(policy, Policy):
         policy = _from_actions(policy, P, r)
-    (n_segments, S, A), (n_states, n_actions) = policy._rules.shape, P.shape[:2]
+    rules, (n_states, n_actions) = policy._rules, r.shape
+    S, A = rules.choices.shape[1], policy._n_actions
     if not _covers(S, P, r) or n_actions < A or (n_actions > A and not policy._open_width):
         raise ValueError(
             f"policy is for {S} states and actions 0 to {A - 1}, but the MDP has {n_states} states "
             f"and actions 0 to {n_actions - 1}"
         )
-    if steps and (not n_segments or policy._ends[-1] < steps):
-        raise ValueError(f"policy covers {policy.horizon:,} steps, but {steps:,} are to be played")
+    if (horizon := policy.horizon) is not None and horizon < steps:
+        raise ValueError(f"policy covers {horizon:,} steps, but {steps:,} are to be played")
     if n_actions > A or n_states > S:
-        widened = _blank_rules(n_segments, n_states, n_actions)
-        widened[:, :S, :A], widened[:, S:, 0] = policy._rules, 1.0
-        return Policy._trusted(widened, policy._ends)
+        choices = np.zeros((len(rules.choices), n_states), np.int64)
+        choices[:, :S] = rules.choices
+        return from_rules(rules._replace(choices=choices), n_actions)
     return policy
 
 

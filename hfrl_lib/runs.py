@@ -1,6 +1,7 @@
 """Play an agent for K episodes, and measure its regret (Chapter 1)."""
 
-import warnings
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,8 @@ import numpy as np
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.base import Agent, Task
-from hfrl_lib.episode import play_episode
-from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
+from hfrl_lib.episode import World, play_episode
+from hfrl_lib.mdp import MDP, as_agents_see, require_mdp
 from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
 
@@ -38,7 +39,7 @@ class Result:
     _policies: list[Policy] | None
 
     @cached_property
-    def trace(self) -> "pd.DataFrame":
+    def trace(self) -> pd.DataFrame:
         """A row for each episode, numbered from 1, of what the agent passed to `Episode.note`."""
         import pandas as pd
 
@@ -106,7 +107,10 @@ def run(
     keep_policies: int = 0,
     after_episode: Callable[[int, Any], object] | None = None,
 ) -> Result:
-    """Play `episodes` episodes of `mdp`, whose total reward must lie in [0, 1]: see `rescaled`.
+    """Play `episodes` episodes of `mdp`, and measure regret in the units of its rewards.
+
+    Agents assume rewards that are not negative, with a total of at most 1. If the task's are not
+    so, then the agent sees those of `rescaled(mdp)`.
 
     An episode's regret is V*(s₁) minus the exact expected reward of each `follow` or `step`, from
     the state where that call began. For an episode played as one policy, this is the papers'
@@ -120,15 +124,15 @@ def run(
     keep = _checks.whole(keep_policies, "keep_policies")
     # Separate streams: neither the agent's coins nor keeping policies shifts the world's.
     world_rng, agent_rng, keeper_rng = np.random.default_rng(_checks.whole(seed, "seed")).spawn(3)
-    require_bounded_total_reward(mdp)
-    learner = agent.start(_task(mdp, K), agent_rng)
+    shown = as_agents_see(mdp)
+    learner = agent.start(_task(shown, K), agent_rng)
     if not callable(getattr(learner, "play", None)):
         raise TypeError(f"agent.start must return a learner with play(episode), not {learner!r}")
-    best, reservoir = solve(mdp).values, _Reservoir(keep, keeper_rng)
-    regret, counts = np.empty(K), np.zeros(mdp.P.shape, np.int64)
+    best, reservoir = solve(mdp).values.tolist(), _Reservoir(keep, keeper_rng)
+    regret, world = np.empty(K), World(mdp, shown)
     notes: dict[str, list[object]] = {}
     for k in range(K):
-        first, earned, policy, facts = play_episode(learner.play, mdp, world_rng, counts, k + 1)
+        first, earned, policy, facts = play_episode(learner.play, world, world_rng, k + 1)
         regret[k] = best[first] - earned
         for name, fact in facts.items():
             column = notes.setdefault(name, [])
@@ -137,14 +141,7 @@ def run(
             reservoir.offer(policy)
         if after_episode is not None:
             after_episode(k + 1, learner)
-    if rough := sum(reason is not None for reason in notes.get("rough_plan", [])):
-        warnings.warn(
-            f"in {rough:,} of {K:,} episodes the agent's own model could not be planned in "
-            "accurately, so it played a rough plan. The regret is still exact. The trace's column "
-            "rough_plan says when and why",
-            stacklevel=2,
-        )
-    return Result(regret, counts, learner, notes, reservoir.kept if keep else None)
+    return Result(regret, world.counts, learner, notes, reservoir.kept if keep else None)
 
 
 class _Reservoir:

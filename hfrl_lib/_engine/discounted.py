@@ -5,9 +5,9 @@ The discount is given as `lifetime` = 1/(1 − γ), because γ = 1 − 1e-12 kee
 
 import numpy as np
 
-from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib._engine.jit import kernel
-from hfrl_lib._engine.numerics import Values, precise_gain, solve_leaky
+from hfrl_lib._arrays import Floats, Ints
+from hfrl_lib._engine.jit import IntVector, Matrix, Tensor, Vector, kernel
+from hfrl_lib._engine.numerics import Values, add_weighted_gap, solve_leaky
 
 ROUNDING = 1e-14  # relative error allowed for in the values that two actions are compared by
 TOLERANCE = 1e-8  # the share of a value that may be lost to near-ties, in all S states together
@@ -22,11 +22,11 @@ def rule_values(P: Floats, income: Floats, actions: Ints, lifetime: float) -> Fl
 
 def policy_iteration(P: Floats, r: Floats, actions: Ints, lifetime: float) -> tuple[Floats, Ints]:
     """Optimal values and actions, both (S,), starting from `actions`. r is not negative."""
-    actions, is_close = actions.copy(), np.zeros(1, bool)
-    values = rule_values(P, r, actions, lifetime)
-    while _improve(P, r, values, actions, lifetime, is_close):
+    actions, improved = actions.copy(), True
+    while improved:
         values = rule_values(P, r, actions, lifetime)
-    if is_close[0] and ROUNDING * lifetime * len(P) > TOLERANCE:
+        improved, is_close = _improve(P, r, values, actions, lifetime)
+    if is_close and ROUNDING * lifetime * len(P) > TOLERANCE:
         finer_values, finer_actions = _settle_close_calls(P, r, actions, lifetime)
         if (finer_values > values * (1 + TOLERANCE)).any():  # or else they were true ties
             return finer_values, finer_actions
@@ -35,29 +35,29 @@ def policy_iteration(P: Floats, r: Floats, actions: Ints, lifetime: float) -> tu
 
 @kernel
 def _improve(
-    P: Floats, r: Floats, values: Floats, actions: Ints, lifetime: float, is_close: Bools
-) -> bool:
-    """Switch to clearly better actions, if any. Sets is_close[0] if some call is too close.
+    P: Tensor, r: Matrix, values: Vector, actions: IntVector, lifetime: float
+) -> tuple[bool, bool]:
+    """Switch to clearly better actions. Returns whether there were any, and any too close to call.
 
     An action is scored by playing it until the chain leaves s, and earning `values` from there.
     That ranks actions as Q(s, a) does, but its differences do not shrink with the rate of leaving.
     """
-    discount, improved, is_close[0] = 1.0 - 1.0 / lifetime, False, False
+    discount, improved, is_close = 1.0 - 1.0 / lifetime, False, False
     for s in range(len(actions)):
         kept, best = actions[s], 0.0
-        for turn in range(-1, P.shape[1]):
+        for turn in range(-1, len(r[s])):
             a = kept if turn < 0 else turn
-            earned, leaving = r[s, a], 1.0 / lifetime
+            row, earned, leaving = P[s][a], r[s][a], 1.0 / lifetime
             for t in range(len(values)):
                 if t != s:
-                    earned += discount * P[s, a, t] * values[t]
-                    leaving += discount * P[s, a, t]
+                    earned += discount * row[t] * values[t]
+                    leaving += discount * row[t]
             if turn < 0 or earned / leaving > best * (1.0 + ROUNDING):
                 actions[s], best = a, earned / leaving
             elif a != kept and earned / leaving > best * (1.0 - ROUNDING):
-                is_close[0] = True
+                is_close = True
         improved |= actions[s] != kept
-    return improved
+    return improved, is_close
 
 
 def _settle_close_calls(
@@ -83,9 +83,16 @@ def _settle_close_calls(
 
 
 @kernel
-def _gains(P: Floats, r: Floats, values: Values, lifetime: float, out: Floats) -> None:
-    """out(s, a) = r + γPV − V(s)."""
+def _gains(P: Tensor, r: Matrix, values: Values, lifetime: float, gains: Matrix) -> None:
+    """gains(s, a) = r + γPV − V(s), right to its last digit even if the terms cancel."""
+    rounded, residue = values
     for s in range(len(r)):
-        for a in range(r.shape[1]):
-            undiscounted = precise_gain(values, s, r[s, a], P[s, a])
-            out[s, a] = undiscounted - (values.rounded[s] + undiscounted - r[s, a]) / lifetime
+        for a in range(len(r[s])):
+            row, gain, rest = P[s][a], r[s][a], 0.0
+            for t in range(len(r)):
+                gain, dropped = add_weighted_gap(
+                    gain, row[t], rounded[t], rounded[s], residue[t] - residue[s]
+                )
+                rest += dropped
+            gain += rest
+            gains[s][a] = gain - (rounded[s] + gain - r[s][a]) / lifetime

@@ -1,123 +1,149 @@
-"""How numba speeds the engine up. Without it, the same functions run as they are written.
+"""How one source serves as plain Python and as machine code, with the same results to the bit.
 
-Compiled code cannot hear Ctrl-C, so a kernel returns after about `SLICE` of work. It takes arrays,
-numbers and named tuples of them, and should give back only numbers: numba runs Python code to
-convert anything else, and mishandles an interrupt that lands there.
+A `kernel` runs as it is written until `compiler` has machine code for it. In plain Python its
+arrays are lists and memoryviews, which are several times as quick to index as NumPy's. So kernels
+write `x[i][j]`, get their work space from `floats` and its like, and never divide by zero.
 
-An inner function is compiled again for each type of argument, and for each kind of caller: kernel,
-inner or inlined. The first call is quickest when a long function meets only one of each.
+A kernel returns only numbers, and must be safe to begin again: that is how a long call changes over
+to machine code.
 """
 
-import gc
-import hashlib
-import multiprocessing
-import os
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from functools import cache, wraps
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from hfrl_lib import _display
+from hfrl_lib._arrays import Floats, Ints
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-SLICE = 100_000_000  # multiplications after which a kernel lets Python listen for Ctrl-C
-COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0") and bool(find_spec("numba"))
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_unregistered: list[tuple[Callable[..., Any], bool]] = []
-_quietly = np.errstate(all="ignore")  # compiled code is silent about overflow too
-_compiler = threading.Lock()  # so that no thread compiles while another is still registering
+# What kernels take. These annotations are their signatures, and the arrays must be in C order.
+Vector = Annotated[Floats, "float64", 1]
+Matrix = Annotated[Floats, "float64", 2]
+Tensor = Annotated[Floats, "float64", 3]
+IntVector = Annotated[Ints, "int64", 1]
+IntMatrix = Annotated[Ints, "int64", 2]
+
+PATIENCE = 0.1  # seconds of plain Python between looks for machine code
+LEAST_CALL = 0.002  # what a call counts as, so that a session of small calls compiles too
+
+INNER: list[tuple[Callable[..., Any], bool]] = []  # each with whether it allocates
+KERNELS: list["Kernel"] = []
+_waited = 0.0
+_running: tuple["Kernel", float] | None = None  # in plain Python, and since when
+
+
+class Kernel:
+    """A function, and its machine code once there is some."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.compiled: Callable[..., Any] | None = None
+
+
+class _BeginAgain(Exception):
+    """The kernel that is running now has machine code."""
 
 
 def inner(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Let kernels call `function`. Called from Python, it stays plain Python."""
-    _unregistered.append((function, False))
+    """Let kernels call `function`, which makes no arrays and returns none."""
+    INNER.append((function, False))
     return function
 
 
-def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """As `inner`, for a function so hot that handing it its arrays would cost more than it does."""
-    _unregistered.append((function, True))
+def allocating(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """As `inner`, for a function that makes arrays. Only its own kind and kernels can call it."""
+    INNER.append((function, True))
     return function
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Compile `function`, with the inner functions that it calls, when Python first calls it."""
-    fastest: Callable[..., Any] | None = None if COMPILED else _quietly(function)
+    """Let Python call `function` with NumPy arrays, in the fastest form that is ready."""
+    KERNELS.append(this := Kernel(function))
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal fastest
-        if fastest is None:
-            # Ctrl-C reaches only the main thread, so it cannot leave the compiler in pieces.
-            compiling = ThreadPoolExecutor(1).submit(_compile, function, arguments)
-            while not compiling.done():
-                wait([compiling], timeout=0.1)  # Windows cannot interrupt an endless wait
-            fastest = compiling.result()
-        try:
-            return fastest(*arguments)
-        except SystemError as error:  # how numba reports Ctrl-C while it converts a result
-            cause: BaseException = error
-            while isinstance(cause, SystemError) and cause.__cause__:
-                cause = cause.__cause__
-            raise cause from None
+        global _running
+        if this.compiled is None:
+            _running = this, time.perf_counter()
+            try:
+                _look_for_machine_code(LEAST_CALL)
+                result = function(*map(plain, arguments))
+                _count_wait()
+                return result
+            except _BeginAgain:
+                assert this.compiled is not None
+            finally:
+                _running = None
+        return this.compiled(*arguments)
 
     return cast(Callable[_P, _R], call)
 
 
-def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
-    """Machine code for arguments of these types, from numba's disk cache if it is there."""
-    try:
-        import numba.extending
-        from numba.core import event
-    except ImportError as error:  # as when NumPy is too new for it
-        _say_once(f"running slowly, since numba cannot be imported: {error}")
-        return _quietly(function)
-
-    class Notice(event.Listener):
-        def on_start(self, event: object) -> None:
-            _say_once("compiling the engine on first use, which can take half a minute")
-
-        def on_end(self, event: object) -> None: ...
-
-    options: dict[str, Any] = {"error_model": "numpy"}
-    types = tuple(numba.typeof(argument) for argument in arguments)
-    # numba files the code under this name, and by itself watches only the kernel's own file.
-    function.__qualname__ = f"{function.__name__}_{hashlib.sha256(_SOURCE).hexdigest()[:12]}"
-    with _compiler, _collecting_rarely(), event.install_listener("numba:compile", Notice()):
-        while _unregistered:
-            part, inline = _unregistered.pop()
-            numba.extending.register_jitable(forceinline=inline, **options)(part)
-        try:
-            compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
-            compiled.compile(types)
-        except (RuntimeError, OSError):  # no folder can be written to
-            compiled = numba.njit(nogil=True, **options)(function)
-            compiled.compile(types)
-    return cast(Callable[..., Any], compiled)
+def plain(argument: Any) -> Any:
+    """An argument in the form that plain Python indexes fastest. Writing to it still shows."""
+    if isinstance(argument, np.ndarray):
+        return argument.data if argument.ndim == 1 else [plain(row) for row in argument]
+    if isinstance(argument, tuple):
+        return type(argument)(*map(plain, argument))
+    return argument
 
 
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """Compiling makes millions of objects. Searching them for garbage would take two seconds."""
-    before = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
+def _count_wait() -> None:
+    global _running, _waited
+    if _running is not None:
+        (this, since), now = _running, time.perf_counter()
+        _running, _waited = (this, now), _waited + now - since
 
 
-@cache
-def _say_once(message: str) -> None:
-    """Tell the person who is waiting. A sweep's workers would each repeat it."""
-    if not _display.building_book() and multiprocessing.parent_process() is None:
-        print(f"hfrl_lib: {message}", file=sys.stderr, flush=True)
+def _look_for_machine_code(extra_wait: float) -> None:
+    global _waited
+    _waited += extra_wait
+    if _waited >= PATIENCE and _running is not None:
+        from hfrl_lib._engine import compiler
+
+        this, _waited = _running[0], 0.0
+        compiler.load_what_is_ready()
+        if this.compiled is not None:
+            raise _BeginAgain
+
+
+def listen() -> None:
+    """In machine code, hear Ctrl-C. Plain Python hears it anyway, and looks for machine code."""
+    _count_wait()
+    _look_for_machine_code(0.0)
+
+
+@inner
+def heed(turn: int, cost: int) -> None:
+    """In a loop whose turns each take about `cost` multiplications, `listen` now and then."""
+    if (turn + 1) * cost >> 21 != turn * cost >> 21:
+        listen()
+
+
+def floats(n: int) -> Vector:
+    """Zeros, (n,)."""
+    return cast(Vector, [0.0] * n)
+
+
+def float_rows(n: int, width: int) -> Matrix:
+    """Zeros, (n, width)."""
+    return cast(Matrix, [[0.0] * width for _ in range(n)])
+
+
+def ints(n: int) -> IntVector:
+    """Zeros, (n,)."""
+    return cast(IntVector, [0] * n)
+
+
+def int_rows(n: int, width: int) -> IntMatrix:
+    """Zeros, (n, width)."""
+    return cast(IntMatrix, [[0] * width for _ in range(n)])
+
+
+def word(n: int) -> int:
+    """n modulo 2⁶⁴."""
+    return n & 0xFFFF_FFFF_FFFF_FFFF

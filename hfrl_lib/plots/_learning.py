@@ -10,10 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from hfrl_lib import _checks
+from hfrl_lib._engine.rules import chances_of
 from hfrl_lib.mdp import MDP
 from hfrl_lib.plots._charts import FEW_POINTS, spread_line
 from hfrl_lib.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, finish, looks, panels, plain
-from hfrl_lib.policy import Policy, arrays_of, fitted_exactly
+from hfrl_lib.policy import Policy, fitted_exactly, rules_of
 from hfrl_lib.runs import Result
 
 COLUMNS = ["agent", "horizon", "seed", "episode", "cumulative_regret"]
@@ -100,13 +101,22 @@ def _student(confidence: float, n: int) -> float:
 
 
 def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings: Any) -> Axes:
-    """The action in each state as the episode goes by. A random action blends their colours."""
+    """The action in each state as the episode goes by. Random or rapid changes blend colours."""
     policy = fitted_exactly(policy, mdp.P, mdp.r, mdp.horizon)
     ax = ax or panels(1, min(1.1 + 0.25 * mdp.n_states, 6))[0]
     colours = np.array([to_rgb(PALETTE[a % len(PALETTE)]) for a in range(mdp.n_actions)])
-    rules, ends = arrays_of(policy)
-    edges = np.append(0, np.minimum(ends, mdp.horizon)) / mdp.horizon
-    cells = (rules @ colours).transpose(1, 0, 2).clip(0, 1)
+    segments, choices, mixtures = rules_of(policy)
+    chances, ends, rules, begin = chances_of(choices, mixtures, mdp.n_actions), [], [], 0
+    for end, first, period in np.minimum(segments, mdp.horizon).tolist():
+        if period > 1 and mdp.horizon <= 200:  # single steps are wide enough to see
+            ends += range(begin + 1, end + 1)
+            rules += [chances[first + h % period] for h in range(begin, end)]
+        else:
+            ends.append(end)
+            rules.append(chances[first : first + period].mean(axis=0))
+        begin = end
+    edges = np.append(0, ends) / mdp.horizon
+    cells = (np.array(rules) @ colours).transpose(1, 0, 2).clip(0, 1)
     ax.pcolormesh(edges, np.arange(mdp.n_states + 1) - 0.5, cells)
     if mdp.n_states <= 24:
         ax.set_yticks(range(mdp.n_states), [plain(name) for name in mdp.state_names])

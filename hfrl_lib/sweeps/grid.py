@@ -15,7 +15,7 @@ import numpy as np
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib.agents.base import Agent
-from hfrl_lib.mdp import MDP, require_bounded_total_reward, require_mdp
+from hfrl_lib.mdp import MDP, require_mdp
 from hfrl_lib.planning import solve
 from hfrl_lib.runs import require_runnable, run
 from hfrl_lib.sweeps.cache import Cache
@@ -131,7 +131,7 @@ def _require_sweepable(
     if n_jobs is not None and _checks.whole(n_jobs, "n_jobs", -(2**16), 2**16) == 0:
         raise ValueError("n_jobs must not be 0: give a number of processes, or -1 for all cores")
     for mdp in mdps.values():
-        require_bounded_total_reward(mdp)
+        require_mdp(mdp)
     return max(require_runnable(a, mdp, episodes) for a in agents.values() for mdp in mdps.values())
 
 

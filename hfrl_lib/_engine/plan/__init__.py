@@ -1,4 +1,6 @@
-"""Backward induction with proved jumps.
+"""Backward induction, with jumps that are guessed and then proved (Appendix A).
 
-Read `backup`, `held`, `trends` and `proof`, and then `induction`, which puts them together.
+`backup` takes one true step. `pattern` holds the choices of a period of steps fixed, `guess` finds
+a polynomial in time that V would then follow, and `certificate` proves how far it does. `induction`
+puts them together.
 """

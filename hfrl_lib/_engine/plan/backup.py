@@ -3,175 +3,218 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.jit import inlined, inner
-from hfrl_lib._engine.numerics import ROUNDING, Values, add, gap, precise_gain
+from hfrl_lib._engine.jit import (
+    IntMatrix,
+    IntVector,
+    Matrix,
+    Vector,
+    allocating,
+    floats,
+    inner,
+    ints,
+)
+from hfrl_lib._engine.moves import Moves
+from hfrl_lib._engine.numerics import Values, add_weighted_gap, gap, long_sum, two_sum
 
 NEGLIGIBLE = 1e-130  # a value smaller than this is treated as if it had this size
+PLAIN = 1e13  # a term up to this many times the error allowed needs no extra digits
+NOISE = 1e-30  # the relative error of a term that has them
 
 
 class Model(NamedTuple):
-    """Q(s, a) = rewards + max over allowed p of pV + spread · √Var(p, V), and V = min(max Q, cap).
+    """Q(s, a) = reward + pV + spread · √Var(p, V), and V = min(max Q, cap).
 
-    The allowed p are `rows` plus `slack` more mass, at most `room` of it on each successor.
-    `slack`, `room` and `spread` are empty when unused. With a cap or slack, V must never fall.
+    The row p is that of `moves`. If there is `slack`, then `moves` lists every successor, and that
+    much more mass goes to the best of them, or to the worst, at most `room` of it to each.
+    `slack`, `room` and `spread` are empty when unused.
     """
 
-    rewards: Floats  # (S, A)
-    rows: Floats  # (S, A, S)
-    slack: Floats  # (S, A)
-    room: Floats  # (S, A, S)
-    spread: Floats  # (S, A)
-    preference: Ints  # (S, A): each state's actions, the preferred one first
+    rewards: Matrix  # (S, A)
+    moves: Moves
+    slack: Vector  # by pair
+    room: Vector  # by move
+    spread: Vector  # by pair
+    preference: IntMatrix  # (S, A): each state's actions, the preferred one first
+    outlook: float  # 1 if slack goes to the best states, and −1 if to the worst
     cap: float
     clips_q: bool  # whether actions tie at the cap (MVP), or are still ranked there (Algorithm 4)
 
 
 class Backup(NamedTuple):
-    """What the latest backup found."""
+    """What the latest backup chose, and what it leaves for the next."""
 
-    successors: NDArray[np.uint16]  # (S, S): row s begins with the degree[s] states that s moves to
-    degree: Ints  # (S,)
-    order: Ints  # (S,): the states, best first
-    weights: Floats  # (S, A, S): the gradient of Q in V. The chance of staying put is unused
-    gains: Floats  # (S, A): Q(s, a) − V(s)
-    blur: Floats  # (S, A): the rounding error of each gain
-    actions: Ints  # (S,)
-    capped: Ints  # (S,): 1 where V is at the cap
-
-
-@inner
-def size_of(values: Values, s: int) -> float:
-    """The scale that every tolerance at s is relative to."""
-    return float(max(abs(values.rounded[s]), NEGLIGIBLE))
+    actions: IntVector  # (S,)
+    capped: IntVector  # (S,): 1 where V is at the cap
+    order: IntVector  # (S,): the states, in the order in which they get slack
+    rows: Vector  # by move: p
+    marginal: IntVector  # by pair: the last state to get slack, or −1 if `rows` is out of date
+    gains: Values  # (S,): the chosen Q(s, a) − V(s)
+    ceilings: Vector  # by pair: Q when it was last computed, less V's greatest rise until then
 
 
-@inner
-def headroom(values: Values, s: int, cap: float) -> float:
-    """How far V(s) is below the cap."""
-    return float((cap - values.rounded[s]) - values.residue[s])
-
-
-@inner
-def begin(model: Model, backup: Backup) -> None:
-    """Start from the preferred actions, and list the successors so that zeros can be skipped."""
-    size, n_actions = model.rewards.shape
-    listed = backup.successors
+@allocating
+def first_backup(model: Model) -> Backup:
+    """Start from the preferred actions."""
+    size, pairs = len(model.rewards), len(model.moves.firsts) - 1
+    rows = floats(len(model.room)) if len(model.slack) else model.moves.chances
+    gains = Values(floats(size), floats(size))
+    backup = Backup(
+        ints(size), ints(size), ints(size), rows, ints(len(model.slack)), gains, floats(pairs)
+    )
     for s in range(size):
-        backup.actions[s], backup.order[s] = model.preference[s, 0], s
-        for a in range(n_actions):
-            for t in range(size):
-                listed[s, t] |= model.rows[s, a, t] != 0.0
-        for t in range(size):
-            if t != s and (listed[s, t] or model.slack.size > 0):
-                listed[s, backup.degree[s]] = t
-                backup.degree[s] += 1
+        backup.actions[s], backup.order[s] = model.preference[s][0], s
+    forget_rows(backup)
+    forget_ceilings(backup)
+    return backup
 
 
 @inner
-def cost(model: Model, backup: Backup) -> int:
-    """Roughly how many multiplications a backup is worth."""
-    moves = 0
-    for degree in backup.degree:
-        moves += degree + 1
-    return int(8 * moves * model.rewards.shape[1] + 64)
-
-
-@inlined
-def sort_states(values: Values, order: Ints, tie: float) -> bool:
-    """Put the best state first, by insertion, and return whether any moved. Few ever do."""
-    moved = False
-    for i in range(1, len(order)):
-        while i > 0 and gap(values, order[i], order[i - 1]) > tie * size_of(values, order[i]):
-            order[i], order[i - 1] = order[i - 1], order[i]
-            i, moved = i - 1, True
-    return moved
+def forget_rows(backup: Backup) -> None:
+    """The order has changed, so slack must be placed again."""
+    for pair in range(len(backup.marginal)):
+        backup.marginal[pair] = -1
 
 
 @inner
-def pour(model: Model, backup: Backup) -> None:
-    """Make the optimistic rows: pour each pair's slack into the best states."""
-    size, n_actions = model.slack.shape
-    for s in range(size):
-        for a in range(n_actions):
-            left = model.slack[s, a]
-            for i in range(size):
-                t = backup.order[i]
-                extra = min(left, model.room[s, a, t])
-                backup.weights[s, a, t] = model.rows[s, a, t] + extra
-                left -= extra
+def forget_ceilings(backup: Backup) -> None:
+    """Have the next backup compute every Q."""
+    for pair in range(len(backup.ceilings)):
+        backup.ceilings[pair] = math.inf
 
 
 @inner
-def tilt(model: Model, values: Values, backup: Backup) -> None:
-    """Fold the variance bonus into the rows: a standard deviation equals its own tangent at V."""
-    size, n_actions = model.spread.shape
+def place_slack(model: Model, backup: Backup, pair: int) -> None:
+    """Bring a pair's row up to date, by giving its slack to the states in their order."""
+    if backup.marginal[pair] < 0:
+        first, left, marginal = model.moves.firsts[pair], model.slack[pair], backup.order[0]
+        rows, lower, room = backup.rows, model.moves.chances, model.room
+        for t in backup.order:
+            extra = min(left, room[first + t])
+            rows[first + t], left = lower[first + t] + extra, left - extra
+            marginal = t if extra > 0.0 else marginal
+        backup.marginal[pair] = marginal
+
+
+@inner
+def _sort_states(model: Model, values: Values, backup: Backup, tie: float) -> None:
+    """Sort by insertion, since few states ever move."""
+    order, moved = backup.order, False
+    for place in range(1, len(order)):
+        s, i = order[place], place
+        margin = tie / len(order) * max(abs(values.rounded[s]), NEGLIGIBLE)
+        while i > 0 and model.outlook * gap(values, s, order[i - 1]) > margin:
+            order[i], i, moved = order[i - 1], i - 1, True
+        order[i] = s
+    if moved:
+        forget_rows(backup)
+
+
+@inner
+def likeliest_target(moves: Moves, pair: int) -> int:
+    """Deviations are measured from this state, so that equal values give exactly no variance."""
+    likeliest = moves.firsts[pair]
+    for move in range(likeliest + 1, moves.firsts[pair + 1]):
+        likeliest = move if moves.chances[move] > moves.chances[likeliest] else likeliest
+    return int(moves.targets[likeliest])
+
+
+@inner
+def has_bonus(model: Model, pair: int) -> bool:
+    """Whether the variance can add to this pair's Q."""
+    firsts = model.moves.firsts
+    return (
+        len(model.spread) > 0 and model.spread[pair] > 0.0 and firsts[pair + 1] > firsts[pair] + 1
+    )
+
+
+@inner
+def moments(moves: Moves, values: Values, pair: int) -> tuple[int, float, float]:
+    """A reference state, the mean of V(s′) above that state's, and V(s′)'s standard deviation."""
+    (firsts, _, targets, chances), reference = moves, likeliest_target(moves, pair)
+    mean = variance = 0.0
+    for move in range(firsts[pair], firsts[pair + 1]):
+        mean += chances[move] * gap(values, targets[move], reference)
+    for move in range(firsts[pair], firsts[pair + 1]):
+        deviation = gap(values, targets[move], reference) - mean
+        variance += chances[move] * deviation * deviation
+    return reference, mean, math.sqrt(variance)
+
+
+@inner
+def back_up(
+    model: Model, values: Values, backup: Backup, tie: float, risen: float
+) -> tuple[float, bool]:
+    """Take one step back in time. A state keeps its action unless another wins by over a tie.
+
+    No Q can have risen by more than V has anywhere, unless there is a variance bonus. So an action
+    that trailed by more than that is not looked at. `risen` adds up the greatest rise of each step.
+
+    Returns the new `risen`, and whether V is a fixed point.
+    """
+    (firsts, _, targets, _), (rounded, residue), rows = model.moves, values, backup.rows
+    size, n_actions, settled = len(rounded), len(model.rewards[0]), True
+    boxed, skips = len(model.slack) > 0, len(model.spread) == 0
+    if boxed:
+        _sort_states(model, values, backup, tie)
     for s in range(size):
-        for a in range(n_actions):
-            mean = 0.0
-            for i in range(backup.degree[s]):
-                t = backup.successors[s, i]
-                mean += model.rows[s, a, t] * gap(values, t, s)
-            variance = model.rows[s, a, s] * mean**2
-            for i in range(backup.degree[s]):
-                t = backup.successors[s, i]
-                variance += model.rows[s, a, t] * (gap(values, t, s) - mean) ** 2
-            slope = model.spread[s, a] / math.sqrt(variance) if variance > 0.0 else 0.0
-            for i in range(backup.degree[s]):
-                t = backup.successors[s, i]
-                lean = slope * (gap(values, t, s) - mean)
-                backup.weights[s, a, t] = model.rows[s, a, t] * (1.0 + lean)
+        here, here_residue, kept = rounded[s], residue[s], backup.actions[s]
+        headroom, margin = (model.cap - here) - here_residue, tie * max(abs(here), NEGLIGIBLE)
+        best, best_gain, best_rest, best_noise, kept_caps = kept, 0.0, 0.0, 0.0, False
+        kept_gain = kept_rest = 0.0
+        for turn in range(-1, n_actions):  # the kept action, and then all by preference
+            a = kept if turn < 0 else model.preference[s][turn]
+            pair = s * n_actions + a
+            if turn >= 0 and a == kept:
+                if kept_caps:
+                    best, best_gain, best_rest = kept, kept_gain, kept_rest
+                    break
+                continue
+            ceiling = backup.ceilings[pair] + risen + 1e-8 * (risen + abs(here) + abs(best_gain))
+            if skips and turn >= 0 and ceiling < here + min(best_gain, headroom):
+                continue
+            if boxed:
+                place_slack(model, backup, pair)
+            gain, rest, noise = model.rewards[s][a], 0.0, 0.0
+            plain = PLAIN * margin / (firsts[pair + 1] - firsts[pair] + 1)
+            for move in range(firsts[pair], firsts[pair + 1]):
+                t = targets[move]
+                term = rows[move] * ((rounded[t] - here) + (residue[t] - here_residue))
+                if abs(term) > plain:
+                    noise += NOISE * abs(term)
+                    gain, term = add_weighted_gap(
+                        gain, rows[move], rounded[t], here, residue[t] - here_residue
+                    )
+                rest += term
+            if not skips and has_bonus(model, pair):
+                bonus = model.spread[pair] * moments(model.moves, values, pair)[2]
+                gain, dropped = two_sum(gain, bonus)
+                rest += dropped
+            gain, rest = two_sum(gain, rest)
+            backup.ceilings[pair] = here + gain - risen
+            caps, lead = model.clips_q and gain >= headroom, (gain - best_gain) + (rest - best_rest)
+            if turn < 0:
+                kept_gain, kept_rest, kept_caps = gain, rest, caps
+            if turn < 0 or caps or lead > margin + noise + best_noise:
+                best, best_gain, best_rest, best_noise = a, gain, rest, noise
+                if caps and turn >= 0:
+                    break
+            elif lead > 0.0:  # too small to switch for, but it could add up
+                settled = False
+        backup.actions[s], backup.capped[s] = best, 1 if best_gain >= headroom else 0
+        backup.gains.rounded[s], backup.gains.residue[s] = best_gain, best_rest
+    rise, changed = _add_gains(model.cap, values, backup)
+    return risen + rise, settled and not changed
 
 
-@inlined
-def measure(model: Model, values: Values, backup: Backup, tie: float) -> None:
-    """Fill in every pair's gain, with a rounding error too small to decide anything."""
-    size, n_actions = model.rewards.shape
-    for s in range(size):
-        decisive = tie * size_of(values, s)
-        for a in range(n_actions):
-            gain, terms = model.rewards[s, a], abs(model.rewards[s, a])
-            for i in range(backup.degree[s]):
-                t = backup.successors[s, i]
-                term = backup.weights[s, a, t] * gap(values, t, s)
-                gain, terms = gain + term, terms + abs(term)
-            if ROUNDING * (terms - 2.0 * abs(gain)) > decisive:  # they cancel
-                gain = precise_gain(values, s, model.rewards[s, a], backup.weights[s, a])
-                terms = abs(gain) + ROUNDING * terms
-            backup.gains[s, a], backup.blur[s, a] = gain, ROUNDING * terms
-
-
-@inlined
-def decide(model: Model, values: Values, backup: Backup, tie: float) -> bool:
-    """Keep each state's action unless another beats it by more than a tie. Did any change?"""
-    size, n_actions = model.rewards.shape
-    gains, blur, switched = backup.gains, backup.blur, False
-    for s in range(size):
-        best, room, scale = backup.actions[s], headroom(values, s, model.cap), size_of(values, s)
-        for i in range(n_actions):
-            a = model.preference[s, i]
-            if model.clips_q and gains[s, a] >= room:
-                best = a
-                break
-            if gains[s, a] - gains[s, best] > blur[s, a] + blur[s, best] + tie * scale:
-                best = a
-        switched |= best != backup.actions[s]
-        backup.actions[s], backup.capped[s] = best, gains[s, best] >= room
-    return switched
-
-
-@inlined
-def step(model: Model, values: Values, backup: Backup) -> bool:
-    """Add the chosen gains to V. Returns whether any value changed."""
-    changed = False
-    for s in range(len(backup.actions)):
+@inner
+def _add_gains(cap: float, values: Values, backup: Backup) -> tuple[float, bool]:
+    """Returns the greatest rise, or 0 if there is none, and whether any value changed."""
+    (rounded, residue), (gains, rests), rise, changed = values, backup.gains, 0.0, False
+    for s in range(len(rounded)):
         if backup.capped[s]:
-            changed |= headroom(values, s, model.cap) != 0.0
-            values.rounded[s], values.residue[s] = model.cap, 0.0
+            gain, rounded[s], residue[s] = (cap - rounded[s]) - residue[s], cap, 0.0
         else:
-            changed |= backup.gains[s, backup.actions[s]] != 0.0
-            add(values, s, backup.gains[s, backup.actions[s]])
-    return changed
+            gain = gains[s]
+            rounded[s], residue[s] = long_sum(rounded[s], residue[s], gain, rests[s])
+        rise, changed = max(rise, gain), changed or gain != 0.0
+    return rise, changed

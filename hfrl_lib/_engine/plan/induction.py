@@ -1,180 +1,275 @@
 """Backward induction over a whole horizon: true backups, and proved jumps between switches."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.jit import SLICE, inner, kernel
-from hfrl_lib._engine.numerics import copy_values, square_row
-from hfrl_lib._engine.plan import backup as backups
-from hfrl_lib._engine.plan import held as holding
-from hfrl_lib._engine.plan import proof, schedule
-from hfrl_lib._engine.plan import trends as trending
-from hfrl_lib._engine.plan.backup import Model
-from hfrl_lib._engine.plan.memory import Memory, new_memory, unpack
-from hfrl_lib._engine.plan.schedule import CHECKING, HOLDING, LEAST_JUMP, PROVING, SHORT, STEPPING
-from hfrl_lib._engine.plan.trends import Trends
+from hfrl_lib._arrays import Floats
+from hfrl_lib._engine.jit import IntVector, Vector, allocating, floats, heed, inner, ints, kernel
+from hfrl_lib._engine.numerics import Values, copy
+from hfrl_lib._engine.plan import guess as guessing
+from hfrl_lib._engine.plan.backup import (
+    NEGLIGIBLE,
+    Backup,
+    Model,
+    back_up,
+    first_backup,
+    forget_ceilings,
+)
+from hfrl_lib._engine.plan.certificate import Walk, certify, empty_walk
+from hfrl_lib._engine.plan.guess import Guess, empty_guess
+from hfrl_lib._engine.plan.log import IS_FULL, RULES, SEGMENTS, Log, write_repeats, write_step
+from hfrl_lib._engine.plan.pattern import (
+    MAX_PERIOD,
+    Pattern,
+    empty_pattern,
+    hold,
+    period_of_choices,
+    period_of_cycles,
+    signature,
+)
+from hfrl_lib._engine.plan.polynomials import DEGREE
+from hfrl_lib._engine.rules import Rules, pure
 
-# With t steps to go, a rival may lead by TOLERANCE · |V(s)| / √(tH). Over an episode that adds up
-# to at most 2 · TOLERANCE for each of the three kinds of rival, which keeps the promised 1e-7.
-TOLERANCE = 1.5e-8
-TIE = 1e-12  # the same for a true backup. It is fixed, so TOLERANCE does not decide ties
+TOLERANCE = 4e-9  # Appendix A's τ
+TIE = 1e-12
 MAX_EFFORT = 20_000_000  # in backups. A longer horizon must be mostly jumped over
-MANY_SEGMENTS = 1000  # from here on, it is worth some accuracy to switch less
+
+# Only speed depends on these.
+SETTLING = 3  # the steps taken after a jump that a rival cut short
+LEAST_JUMP = 24  # in periods
+# By how much a jump may lengthen, if the last one's polynomial had this degree.
+GROWTH = tuple(min(0.9 * 1e10 ** (1 / max(d, 1) - 1 / DEGREE), 256.0) for d in range(DEGREE + 1))
+
+DONE, EFFORT, JUMPS, REACH = range(4)  # the entries of `Induction.tally`
 
 
-class TooIrregularError(ValueError):
-    """The backup changes too often to be jumped over, and the horizon is too long to walk."""
+class Induction(NamedTuple):
+    """A plan in progress."""
 
-
-class Log(NamedTuple):
-    """Segments of the policy. They are found last first, so the arrays fill from the back."""
-
-    rules: Floats  # (n, S, A)
-    ends: Ints  # (n,): the step at which each rule stops
+    values: Values
+    backup: Backup
+    log: Log
+    tally: IntVector  # steps planned, their cost in backups, jumps made, steps for the next to try
+    horizon: int
+    tolerance: float
 
 
 def induct(
-    model: Model, terminal: Floats, horizon: int, max_segments: int
-) -> tuple[Floats, Log, Memory]:
-    """Plan `horizon` steps back from the values `terminal` (S,).
+    model: Model, terminal: Floats | None, horizon: int, max_entries: int
+) -> tuple[Floats, Rules]:
+    """Plan `horizon` steps back from the values `terminal` (S,), or from 0.
 
-    Returns the first step's values (S,), the policy, and the memory as the last backup left it.
+    Returns the first step's values (S,), and the policy.
     """
-    memory = new_memory(model, terminal, horizon.bit_length() + 1 if horizon > SHORT else 0)
-    log = Log(np.zeros((16, *model.rewards.shape)), np.zeros(16, np.int64))
-    progress = np.zeros(1, schedule.PROGRESS)
-    while not advance(model, memory, log, progress, horizon, TOLERANCE):
-        if len(log.ends) >= MANY_SEGMENTS and model.slack.size == 0 and model.cap == math.inf:
-            _spare_rare_states(model, unpack(memory)[4], horizon)
-        if horizon > MAX_EFFORT and progress["effort"][0] > MAX_EFFORT:
-            raise TooIrregularError(
-                f"cannot plan {horizon:,} steps accurately: the backup changes too often to jump "
-                f"ahead, as it can in a periodic MDP. Use a horizon of at most {MAX_EFFORT:,}"
-            )
-        if progress["logged"][0] == len(log.ends) > max_segments:
-            raise TooIrregularError(
-                f"cannot plan {horizon:,} steps: the best policy switches over {max_segments:,} "
-                f"times, as it can in a periodic MDP. Use a horizon of at most {max_segments:,}, "
-                "or give the states on the cycle a self-loop"
-            )
-        if progress["logged"][0] == len(log.ends):
-            more = min(len(log.ends), max_segments + 1 - len(log.ends))
-            log = Log._make(np.concatenate([np.zeros_like(old[:more]), old]) for old in log)
-    first = len(log.ends) - progress["logged"][0]
-    return np.minimum(memory.reals[0], model.cap), Log(log.rules[first:], log.ends[first:]), memory
+    unit = 1.0
+    if terminal is None and model.cap == math.inf:  # lift tiny rewards clear of underflow, exactly
+        largest = abs(model.rewards.item(np.abs(model.rewards).argmax()))
+        unit = 2.0 ** min(math.frexp(largest)[1], 0)
+        model = model._replace(rewards=model.rewards / unit)
+    terminal = np.zeros(len(model.rewards)) if terminal is None else terminal
+    values, rules, jumps = _plan(model, terminal, horizon, max_entries, TOLERANCE)
+    if jumps and len(model.spread) and _may_magnify_errors(model):
+        for tolerance in (TOLERANCE / 30, TOLERANCE / 900):
+            before = values
+            values, rules, _ = _plan(model, terminal, horizon, max_entries, tolerance)
+            if (abs(values - before) <= 1e-7 * values + 1e-127).all():
+                return values, rules
+        raise ValueError(
+            "cannot plan accurately: with so large a spread, the backup magnifies the smallest "
+            "errors. That cannot happen if each entry of r is at least spread²/2"
+        )
+    return values * unit if unit < 1.0 else values, rules
 
 
-def _spare_rare_states(model: Model, trends: Trends, horizon: int) -> None:
-    """Allow a larger lead at a state that no policy can visit often, so as to switch less there."""
-    most_visits = 1 + horizon * model.rows.max(axis=(0, 1))
-    trends.leeway[:] = TOLERANCE / len(most_visits) / most_visits
+def _may_magnify_errors(model: Model) -> bool:
+    """Whether some pair's Q may fall as a successor's value rises, by more than its reward hides."""
+    moves, squares = model.moves, model.spread**2
+    pairs = moves.cells // len(model.rewards)
+    may_fall = squares[pairs] * (1 - moves.chances) > moves.chances
+    return bool((may_fall & (squares > 2 * model.rewards.ravel())[pairs]).any())
+
+
+def _plan(
+    model: Model, terminal: Floats, horizon: int, max_entries: int, tolerance: float
+) -> tuple[Floats, Rules, int]:
+    """The values, the policy, and the number of jumps made."""
+    size, values = len(terminal), np.empty(len(terminal))
+    capacity, most = min(horizon, 512), max_entries // size
+    while True:
+        segments, choices = np.empty(3 * capacity, np.int64), np.empty(capacity * size, np.int64)
+        done, n_segments, n_rules, jumps = _induct(
+            model, terminal, horizon, tolerance, segments, choices, values
+        )
+        if done == horizon:
+            by_time = segments[: 3 * n_segments].reshape(-1, 3)[::-1].copy()
+            rules = choices[: n_rules * size].reshape(-1, size).copy()
+            return values, pure(by_time, rules), jumps
+        if done >= 0 or capacity >= most:
+            raise ValueError(
+                f"cannot plan {horizon:,} steps accurately: the best choices keep changing, and "
+                f"repeat in no cycle of up to {MAX_PERIOD:,} steps, so the planner cannot skip "
+                f"ahead. Use a horizon of at most {min(MAX_EFFORT, most):,}"
+            )
+        capacity = min(32 * capacity, most)
 
 
 @kernel
-def advance(
-    model: Model, memory: Memory, log: Log, progress: NDArray[Any], horizon: int, tolerance: float
-) -> bool:
-    """Work until the plan is finished, the log is full, or it is time to listen for Ctrl-C."""
-    now, size, curved, work = progress[0], len(model.rewards), model.spread.size > 0, 0
-    values, start, backup, held, trends = unpack(memory)
-    if now["done"] == 0:
-        backups.begin(model, backup)
-    backup_cost = backups.cost(model, backup)
-    now["patience"] = 24 + 4 * size**3 // backup_cost
-    now["next_hold"] = max(now["next_hold"], now["patience"])
-    while now["done"] < horizon and work < SLICE and now["logged"] < len(log.ends):
-        mode, phase = now["mode"], now["phase"]
-        if mode == PROVING and phase == 0:  # get ready to prove a jump
-            rows = schedule.rows_to_build(now, size, horizon)
-            if rows > 0:
-                for row in range(now["built"], now["built"] + rows):
-                    square_row(held.ladder, row // size - 1, row // size, row % size)
-                now["built"], work = now["built"] + rows, work + rows * 2 * size * size
-                continue
-            if now["done"] == now["held_at"]:
-                trending.differentiate(held, values, trends.at_start, True)
-            trending.look_ahead(held, trends, now["ceiling"])
-        if phase == 0 and mode in (HOLDING, PROVING):
-            copy_values(values, start)
+def _induct(
+    model: Model, terminal: Vector, horizon: int, tolerance: float, segments: IntVector,
+    choices: IntVector, answer: Vector,
+) -> tuple[int, int, int, int]:  # fmt: skip
+    """Returns the steps planned, or −1 if the log is full; the log's two sizes; and the jumps."""
+    size = len(terminal)
+    values, log, tally = (
+        Values(floats(size), floats(size)),
+        Log(segments, choices, ints(3)),
+        ints(4),
+    )
+    copy(terminal, values.rounded)
+    plan = Induction(values, first_backup(model), log, tally, horizon, tolerance)
+    # What a jump costs, in backups.
+    price = 60 + (size**3 // 8 + 16 * size * size) // (len(model.moves.cells) + 8 * size)
+    period = _take_steps(model, plan, horizon if horizon <= 4 * price else price // 3)
+    if tally[DONE] < horizon and not log.used[IS_FULL]:
+        _jump_and_step(model, plan, period, price)
+    for s in range(size):
+        answer[s] = min(values.rounded[s], model.cap)
+    return (
+        -1 if log.used[IS_FULL] else tally[DONE],
+        log.used[SEGMENTS],
+        log.used[RULES],
+        tally[JUMPS],
+    )
 
-        # Make this turn's true backup.
-        tie = TIE / math.sqrt((now["done"] + 1.0) * horizon)
-        if model.slack.size > 0:
-            moved = now["done"] == 0
-            if mode == STEPPING or (mode == HOLDING and phase < size):
-                moved |= backups.sort_states(values, backup.order, tie / size)
-            if mode != STEPPING and phase < size:
-                moved |= holding.keep_order(held, backup.order, phase, mode == HOLDING)
-            if moved:
-                backups.pour(model, backup)
-        if curved:
-            backups.tilt(model, values, backup)
-        backups.measure(model, values, backup, tie)
-        now["effort"] += 1 if mode == STEPPING else LEAST_JUMP
-        work += backup_cost if mode == STEPPING else 10 * backup_cost + 200 * size * size
 
-        # Put it to the mode's use.
-        if mode == STEPPING:
-            if backups.decide(model, values, backup, tie) or now["done"] == 0:
-                _write_rule(log, backup.actions, now, horizon)
-            if backups.step(model, values, backup) or tie * horizon > tolerance:
-                schedule.count_step(now, horizon)
-            else:  # a fixed point, with no tie that could add up
-                now["done"] = horizon
-            continue
-        if mode == HOLDING and (holding.freeze(model, backup, held) or now["period"] != 1):
-            now["period"] = now["period"] if phase else holding.period_of(held, backup)
-            holding.append_step(held, phase == 0)
-            now["built"], work = size, work + size * backup_cost // 8
-        if mode == PROVING:
-            n = float(now["length"])
-            allowance = tolerance / math.sqrt((now["done"] + n * now["period"]) * horizon)
-            n = proof.against_actions(model, values, backup, trends, allowance, n)
-            if model.slack.size > 0:
-                n = proof.against_orders(model, values, backup, trends, allowance, n)
-            now["length"] = int(n)
-        if mode == CHECKING:
-            proof.subtract_true_step(model, values, backup, held.drift)
-        now["phase"] = (phase + 1) % now["period"]
-        if now["phase"] > 0 and (mode == HOLDING or now["length"] >= LEAST_JUMP):
-            holding.freeze(model, backup, held)
-            trending.carry(held.chain, trends.at_phase, trends.spare)
-            trending.carry(held.chain, trends.totals, trends.spare)
-            backups.step(model, values, backup)
-            continue
-
-        # The period is over. It was only a rehearsal: go back to its start, and jump if we may.
-        copy_values(start, values)
-        passed = mode == CHECKING and proof.staleness(held, now["length"]) <= tolerance / 3
-        if mode == CHECKING and not passed:
-            now["length"], now["stale"] = now["length"] // 2, True
-        if mode == HOLDING:
-            schedule.begin_proving(now)
-        elif now["length"] < LEAST_JUMP:
-            schedule.count_jump(now, 0)
+@allocating
+def _jump_and_step(model: Model, plan: Induction, period: int, price: int) -> None:
+    """Jump while that pays. Whenever it does not, take twice as many steps before trying again."""
+    size, tally, horizon, wait = len(model.rewards), plan.tally, plan.horizon, SETTLING
+    guess, walk = empty_guess(size), empty_walk(size)
+    while tally[DONE] < horizon and not plan.log.used[IS_FULL]:
+        if horizon > MAX_EFFORT and tally[EFFORT] > MAX_EFFORT:
+            return
+        done, effort = tally[DONE], tally[EFFORT]
+        if horizon - done > 2 * price * period:
+            pattern = _hold_pattern(model, plan, period)
+            cycles = period_of_cycles(pattern.chain)
+            if cycles > 1 and cycles * period <= min(MAX_PERIOD, (horizon - done) // price):
+                pattern = _hold_pattern(model, plan, cycles * period)
+            _jump_on(model, plan, pattern, guess, walk, price)
+        if tally[DONE] - done > tally[EFFORT] - effort:
+            wait = max(SETTLING, 3 * period if period > 1 else 0)
         else:
-            periods = schedule.rounded_down(now["length"])
-            holding.jump(held, values, periods)
-            if curved and not passed:
-                holding.find_drift(held, values)
-                now["mode"] = CHECKING
-            else:
-                trending.differentiate(held, start, trends.at_start, False)
-                for level in range(holding.top_digit(periods), -1, -1):
-                    if periods >> level & 1:
-                        trending.carry(held.ladder[level], trends.at_start, trends.spare)
-                schedule.count_jump(now, periods)
-    return bool(now["done"] >= horizon)
+            wait = min(max(2 * wait, (tally[EFFORT] - effort) // 4), MAX_EFFORT // 4)
+        period = _take_steps(model, plan, wait)
 
 
 @inner
-def _write_rule(log: Log, actions: Ints, now: schedule.Progress, horizon: int) -> None:
-    now["logged"] += 1
-    row = len(log.ends) - now["logged"]
-    log.ends[row] = horizon - now["done"]
-    for s in range(len(actions)):
-        log.rules[row, s, actions[s]] = 1.0
+def _take_step(model: Model, plan: Induction, risen: float) -> float:
+    """One true backup, unless the horizon is reached. `risen` is as in `back_up`."""
+    tally, horizon = plan.tally, plan.horizon
+    if tally[DONE] < horizon:
+        tie = min(TIE, plan.tolerance / (4.0 * horizon))
+        risen, settled = back_up(model, plan.values, plan.backup, tie, risen)
+        write_step(plan.log, plan.backup.actions, horizon - 1 - tally[DONE])
+        heed(tally[EFFORT], len(plan.backup.rows) + len(plan.backup.ceilings))
+        tally[DONE], tally[EFFORT] = horizon if settled else tally[DONE] + 1, tally[EFFORT] + 1
+    return risen
+
+
+@allocating
+def _take_steps(model: Model, plan: Induction, steps: int) -> int:
+    """Take true backups. Returns the period with which their choices ended by repeating."""
+    left, risen = plan.horizon - plan.tally[DONE], 0.0
+    signatures = floats(min(steps - steps // 3, 2 * MAX_PERIOD) if steps < left else 0)
+    forget_ceilings(plan.backup)
+    for to_go in range(min(steps, left), 0, -1):
+        risen = _take_step(model, plan, risen)
+        if plan.tally[DONE] == plan.horizon or plan.log.used[IS_FULL]:
+            return 1
+        if to_go <= len(signatures):
+            signatures[to_go - 1] = signature(plan.backup)
+    return period_of_choices(signatures)
+
+
+@allocating
+def _hold_pattern(model: Model, plan: Induction, period: int) -> Pattern:
+    """Take a period of true backups, and keep their choices."""
+    pattern, risen = empty_pattern(period, len(model.rewards)), 0.0
+    forget_ceilings(plan.backup)
+    for phase in range(period):
+        risen = _take_step(model, plan, risen)
+        hold(model, plan.values, plan.backup, pattern, phase)
+    return pattern
+
+
+@inner
+def _jump_on(
+    model: Model, plan: Induction, pattern: Pattern, guess: Guess, walk: Walk, price: int
+) -> None:
+    """Jump with one pattern, until a rival leads or no guess is good enough."""
+    tally, period, failures = plan.tally, len(pattern.actions), 0
+    reach = tally[REACH] if tally[REACH] else 16 * tally[DONE]
+    while True:
+        n = min(max(reach // period, LEAST_JUMP), (plan.horizon - tally[DONE]) // period)
+        if n < LEAST_JUMP:
+            return
+        tally[EFFORT] += price * period
+        degree, excess, periods = _jump(model, plan, pattern, guess, walk, n)
+        if excess > 1.0:
+            reach = n * period >> min(1 + math.frexp(excess)[1] // 12 + 2 * failures, 10)
+            failures += 1
+            if reach < LEAST_JUMP * period:
+                return
+            continue
+        reach, failures = int(min(n * period * GROWTH[degree], 1e13)), 0
+        tally[REACH] = min(reach, max(8 * periods * period, n * period // 4, LEAST_JUMP))
+        if periods == n:
+            tally[REACH] = reach
+        if periods < n or len(model.spread) > 0:  # a bonus's tangent goes stale
+            return
+
+
+@inner
+def _jump(
+    model: Model, plan: Induction, pattern: Pattern, guess: Guess, walk: Walk, n: int
+) -> tuple[int, float, int]:
+    """Guess n periods ahead, and go as far as is proved.
+
+    Returns the guess's degree, its error as a multiple of what is allowed, and the periods gone.
+    """
+    values, tally, period = plan.values, plan.tally, len(pattern.actions)
+    # With t steps to go, the allowance is τ(1/(2√(tH)) + 1/(30t)), which adds up to at most 2τ.
+    t = float(tally[DONE] + n * period)
+    allowance = plan.tolerance * (0.5 / math.sqrt(t * plan.horizon) + 1.0 / (30.0 * t))
+    guessing.begin(guess, values, pattern.chain, n)
+    for s in range(len(values.rounded)):
+        guess.allowed[s] = period * allowance * max(abs(values.rounded[s]), NEGLIGIBLE)
+    degree, before, length, excess = 0, math.inf, 0.0, 0.0
+    for attempt in range(12):
+        degree, excess, length = certify(
+            model, plan.backup, pattern, guess, walk, degree, n, allowance
+        )
+        if excess <= 1.0 or (attempt > 1 and not excess < before / 3.0):
+            break
+        before = excess
+        degree, estimate = guessing.correct(guess, values, degree, n)
+        if estimate > 1.0:
+            return degree, estimate, 0
+    if excess > 1.0 or length < 0.0:
+        return degree, excess, 0
+    periods = min(int(length * n) + 1, n)
+    # U(0) may differ a little from V. Jump j has a share of τ for that, besides its steps' shares.
+    share = 1.5 * plan.tolerance / ((tally[JUMPS] + 10.0) * math.sqrt(tally[JUMPS] + 10.0))
+    for s in range(len(values.rounded)):
+        start, start_residue = guess.curve.rounded[s][0], guess.curve.residue[s][0]
+        slip = abs((start - values.rounded[s]) + (start_residue - values.residue[s]))
+        allowed = guess.allowed[s] * (periods + share / (period * allowance))
+        if not slip <= allowed:
+            return degree, min(2.0 * slip / allowed, 1e300), 0
+    write_repeats(plan.log, pattern.actions, plan.horizon - 1 - tally[DONE])
+    guessing.land(guess.curve, degree, periods / n, values)
+    tally[DONE], tally[JUMPS] = tally[DONE] + periods * period, tally[JUMPS] + 1
+    return degree, excess, periods

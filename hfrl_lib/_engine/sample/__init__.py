@@ -1,1 +1,1 @@
-"""Exact samples of an episode. Read `sampling`, and then `halving`."""
+"""Exact samples of an episode. Read `sampling`, `walking` and `halving`, in that order."""

@@ -1,23 +1,26 @@
 """The order of a pair's visits, drawn only as far as someone asks (Appendix A)."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
 
 from hfrl_lib._arrays import Ints
 from hfrl_lib._engine.numerics import solve_leaky
+from hfrl_lib._engine.sample.draws import without_replacement
+from hfrl_lib._engine.sample.repeats import Stretch
 
 
 def pieces_by_pair(
-    log: Ints, shape: tuple[int, ...], rng: np.random.Generator
-) -> dict[tuple[int, int], list["Piece"]]:
+    log: Ints, stretches: Mapping[int, Stretch], shape: tuple[int, ...], rng: np.random.Generator
+) -> dict[tuple[int, int], list["Piece | Stretch"]]:
     """For each pair, the pieces of the sampler's log that visit it, in order. shape: (S, A, S)."""
     rows = np.column_stack([log[:, :2], *np.unravel_index(log[:, 2], shape), log[:, 3]])
     pieces = defaultdict(list)
-    for (_, last_state), group in groupby(rows.tolist(), key=lambda row: row[:2]):
+    for (end, last_state), group in groupby(rows.tolist(), key=lambda row: row[:2]):
         moves = [row[2:] for row in group]
-        piece = Piece(np.array(moves), last_state, shape[0], rng)
+        piece = stretches.get(end) or Piece(np.array(moves), last_state, shape[0], rng)
         for pair in {(s, a) for s, a, _, _ in moves}:
             pieces[pair].append(piece)
     return pieces
@@ -52,7 +55,7 @@ class Piece:
         if n not in known:
             below, above = max(m for m in known if m < n), min(m for m in known if m > n)
             between = known[above] - known[below]
-            known[n] = known[below] + _draw_without_replacement(self.rng, between, n - below)
+            known[n] = known[below] + without_replacement(self.rng, between, n - below)
         return known[n]
 
     def last_exit(self, s: int) -> int:
@@ -76,15 +79,3 @@ class Piece:
             )
             self.last_exits[s] = int(self.rng.choice(len(odds), p=odds / odds.sum()))
         return self.last_exits[s]
-
-
-def _draw_without_replacement(rng: np.random.Generator, urn: Ints, n: int) -> Ints:
-    """The colours of n balls from `urn`. NumPy's own sampler refuses 10⁹ balls or more."""
-    drawn = np.zeros_like(urn)
-    while urn.sum() >= 10**9:
-        early = rng.binomial(urn, 0.5)  # a fair coin sends each ball to the first or second half
-        if early.sum() <= n:
-            drawn, urn, n = drawn + early, urn - early, n - int(early.sum())
-        else:
-            urn = early
-    return drawn + rng.multivariate_hypergeometric(urn, n)
