@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,8 @@ import pytest
 
 import hfrl_lib as hf
 from hfrl_lib.sweeps.cache import Cache
-from hfrl_lib.sweeps.fingerprint import fingerprint
+from hfrl_lib.sweeps.fingerprint import Fingerprint
+from hfrl_lib.sweeps.playing import Player, Run
 
 AGENT = """
 import enum, functools, math, re
@@ -86,14 +86,14 @@ agent = Agent(90)
 def digest(source):
     namespace = {"__name__": "__main__"}
     exec(source, namespace)
-    return fingerprint(namespace["agent"])
+    return Fingerprint(namespace["agent"]).digest
 
 
 @pytest.fixture
 def runs(monkeypatch):
     """The seeds of the runs that are really played."""
     played, save = [], Cache.save
-    monkeypatch.setattr(Cache, "save", lambda *entry: played.append(entry[3]) or save(*entry))
+    monkeypatch.setattr(Cache, "save", lambda *entry: played.append(entry[1].seed) or save(*entry))
     return played
 
 
@@ -103,10 +103,10 @@ def sweep(cache, agent=None, mdp=None, episodes=20, seeds=range(4)):
 
 
 def test_an_interrupted_sweep_resumes(tmp_path, runs, monkeypatch):
-    def interrupted(cache, agent, horizon, seed, curve, save=Cache.save):
-        if seed == 3:
+    def interrupted(cache, run, *outcome, save=Cache.save):
+        if run.seed == 3:
             raise KeyboardInterrupt
-        save(cache, agent, horizon, seed, curve)
+        save(cache, run, *outcome)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Cache, "save", interrupted)
@@ -130,7 +130,7 @@ def test_any_change_is_recomputed(tmp_path, runs, monkeypatch):
         runs.clear()
         pd.testing.assert_frame_equal(sweep(tmp_path, **change), sweep(tmp_path, **change))
         assert len(runs) == 4
-    monkeypatch.setattr(hf.sweeps.grid, "MAX_POINTS", 5)
+    monkeypatch.setattr(hf.sweeps.playing, "MAX_POINTS", 5)
     assert len(sweep(tmp_path)) == 4 * 5
 
 
@@ -139,7 +139,8 @@ def test_an_edit_to_the_library_counts_only_if_the_run_uses_it(tmp_path):
     shutil.copytree(Path(hf.__file__).parent, library, ignore=shutil.ignore_patterns("__pycache__"))
     code = """
 import functools, hfrl_lib as hf
-print(hf.sweeps.fingerprint.fingerprint(functools.partial(hf.sweeps.grid._play, hf.MVP(), 10)))
+play = functools.partial(hf.sweeps.playing.play, hf.MVP(), 10)
+print(hf.sweeps.fingerprint.Fingerprint(play).digest)
 """
 
     def after_adding(line, *patterns):
@@ -163,27 +164,37 @@ print(hf.sweeps.fingerprint.fingerprint(functools.partial(hf.sweeps.grid._play, 
 def test_a_digest_is_unchanged_by_playing_and_plotting():
     code = """
 import hfrl_lib as hf
-before = hf.sweeps.fingerprint.fingerprint(hf)
+before = hf.sweeps.fingerprint.Fingerprint(hf).digest
 for agent in hf.HorizonFree(), hf.MVP(), hf.PSRL(), hf.RMIS(), hf.UCBVI(), hf.Uniform():
     hf.run(agent, hf.envs.lock(10**6), 20).trace
 import hfrl_lib.plots
-assert hf.sweeps.fingerprint.fingerprint(hf) == before
+assert not hf.sweeps.fingerprint.Fingerprint(hf).doubts
+assert hf.sweeps.fingerprint.Fingerprint(hf).digest == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.filterwarnings("error:.* not cached")
+def test_the_librarys_agents_are_cached(tmp_path, runs):
+    agents = hf.HorizonFree, hf.MVP, hf.PSRL, hf.QLearning, hf.RMIS, hf.UCBVI, hf.Uniform
+    for agent in agents * 2:
+        sweep(tmp_path, agent(), seeds=[0])
+    assert len(runs) == len(agents)
 
 
 def test_the_cache_does_not_need_numba(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)  # so that importing it fails
     monkeypatch.setattr(sys, "path", [])  # so that it is not found installed
-    cache = Cache(tmp_path, {"A": hf.MVP()}, {10: hf.envs.lock(10)})
-    cache.save("A", 10, 0, [0.5])
-    assert cache.load("A", 10, 0) == [0.5]
+    cache = Cache(tmp_path, {"A": Player(hf.MVP(), "")}, {(None, 10): hf.envs.lock(10)})
+    run, columns = Run(None, "A", 10, 0), {"cumulative_regret": [0.5]}
+    cache.save(run, columns, set())
+    assert cache.load(run) == columns
 
 
 def test_damage_never_changes_a_result(tmp_path):
     sweep(tmp_path / "other", seeds=[1])
     expected = sweep(tmp_path, seeds=[0])
-    (entry,), (other,) = tmp_path.glob("*.npz"), tmp_path.glob("other/*.npz")
+    (entry,), (other,) = tmp_path.glob("*.run"), tmp_path.glob("other/*.run")
     whole = entry.read_bytes()
     flips = (whole[:i] + bytes([whole[i] ^ 4]) + whole[i + 1 :] for i in range(0, len(whole), 13))
     for damaged in (b"", b"text", whole[:-30], other.read_bytes(), *flips):
@@ -217,13 +228,8 @@ def test_every_edit_to_an_agents_code_is_noticed(old, new):
 def test_a_digest_holds_across_processes_until_an_imported_file_changes(tmp_path):
     def in_new_process(helper, hash_seed):
         (tmp_path / "helper.py").write_text(f"def f():\n    return {helper}\n")
-        code = f"{AGENT}\nprint(hf.sweeps.fingerprint.fingerprint(agent))"
+        code = f"{AGENT}\nprint(hf.sweeps.fingerprint.Fingerprint(agent).digest)"
         environment = os.environ | {"PYTHONHASHSEED": hash_seed}
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=environment)
 
     assert in_new_process(1, "1") == in_new_process(1, "2") != in_new_process(2, "1")
-
-
-def test_what_cannot_be_watched_is_refused():
-    with pytest.raises(TypeError, match="leave out cache"):
-        fingerprint([threading.Lock()])

@@ -1,67 +1,21 @@
-import importlib
+import pydoc
 import shutil
 import subprocess
 import sys
-import threading
-import uuid
-import warnings
+import traceback
 from itertools import count
 
-import joblib
+import matplotlib.pyplot as plt
 import nbclient
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
-from joblib.externals.loky import get_reusable_executor
 
 import hfrl_lib as hf
+from hfrl_lib import plots
 
 AGENTS = {"MVP": hf.MVP(), "PSRL": hf.PSRL()}
-# A reader's package. Its agent plays the sum of several numbers, and action a has regret a/100.
-LADDER = hf.MDP(np.ones((1, 101, 1)), [1 - np.arange(101) / 100], 1)
-SOURCES = {
-    "__init__": "",
-    "late": "SHIFT = 0",
-    "helper": """
-import functools
-SHIFT, started = 0, False
-@functools.cache
-def remembered():
-    return 0
-def shift():
-    return SHIFT + remembered() + (0 if started else 50)
-""",
-    "agent": """
-import abc, dataclasses, enum, functools, typing
-import hfrl_lib as hf
-from . import helper
-SHIFT = 0
-class Mood(enum.Enum):
-    CALM = 0
-class Pair(typing.NamedTuple):
-    left: int
-class Learner(abc.ABC):
-    @functools.cached_property
-    def action(self):
-        return SHIFT + helper.shift() + Mood.CALM.value + Pair(left=0).left
-    def play(self, episode: hf.Episode):
-        assert isinstance(episode, hf.Episode)
-        episode.step(self.action)
-@dataclasses.dataclass(frozen=True, slots=True)
-class Agent:
-    def start(self, task, rng):
-        helper.started = True
-        return Learner()
-class ImportsLate:
-    def start(self, task, rng):
-        return self
-    def play(self, episode):
-        from . import late
-        episode.step(late.SHIFT)
-""",
-}
 
 
 def sweep(agents=AGENTS, env=hf.envs.lock, **changes):
@@ -85,115 +39,6 @@ class Restless:
 class FailsWhenLong(hf.Uniform):
     def start(self, task, rng):
         return super().start(task, rng) if task.horizon == 10 else 1 / 0
-
-
-class Package:
-    """`SOURCES` on disk, imported under a name that no worker has seen."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        folder.mkdir()
-        for name, source in SOURCES.items():
-            (folder / f"{name}.py").write_text(source)
-
-    def __getitem__(self, name):
-        return importlib.import_module(f"{self.folder.name}.{name}")
-
-    def edit(self, name, old, new):
-        path = self.folder / f"{name}.py"
-        path.write_text(path.read_text().replace(old, new))
-
-    def action(self, agent="Agent"):
-        """What the agent plays in two processes, which must also be what the cache keeps."""
-        agents, cache = {"mine": getattr(self["agent"], agent)()}, self.folder / "runs"
-        settings = {"horizons": None, "episodes": 1, "seeds": range(6), "cache": cache}
-        table = sweep(agents, LADDER, n_jobs=2, **settings)
-        pd.testing.assert_frame_equal(sweep(agents, LADDER, **settings), table)
-        (action,) = set((100 * table.cumulative_regret).round())
-        return action
-
-
-@pytest.fixture(scope="module", params=["loky", "dask"])
-def workers(request, tmp_path_factory):
-    """A folder that this process and its workers import from, and the workers' backend."""
-    folder = tmp_path_factory.mktemp(request.param)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        # Bytecode on disk would hide an edit that is made within the same second.
-        patch.setattr(sys, "dont_write_bytecode", True)
-        patch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-        if request.param == "loky":
-            get_reusable_executor().shutdown()  # new workers get the new path
-            yield folder, "loky"
-        else:
-            with two_dask_workers() as cluster, Client(cluster):
-                yield folder, "dask"
-
-
-@pytest.fixture
-def package(workers):
-    folder, backend = workers
-    with joblib.parallel_config(backend=backend), warnings.catch_warnings():
-        warnings.filterwarnings("error", ".* is played in this process")
-        yield Package(folder / f"mine_{uuid.uuid4().hex}")
-
-
-def two_dask_workers():
-    return LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-
-
-@pytest.mark.parametrize(
-    ("module", "old"), [("agent", "SHIFT = 0"), ("helper", "return 0"), ("agent", "CALM = 0")]
-)
-def test_workers_run_a_module_that_is_edited_and_reloaded(package, module, old):
-    assert package.action() == 0
-    package.edit(module, old, old.replace("0", "7"))
-    importlib.reload(package[module])
-    assert package.action() == 7
-
-
-@pytest.mark.parametrize("module", ["agent", "helper"])
-def test_workers_see_a_global_that_is_set_at_run_time(package, module):
-    for shift in (3, 0, 4):
-        package[module].SHIFT = shift
-        assert package.action() == shift
-
-
-@pytest.mark.parametrize("edit", ["SHIFT = 7", "SHIFT = ("])
-def test_workers_ignore_an_edit_that_is_not_reloaded(package, edit):
-    package["agent"]
-    package.edit("agent", "SHIFT = 0", edit)
-    assert package.action() == 0
-
-
-def test_code_that_cannot_be_sent_is_played_here(package):
-    assert package.action("ImportsLate") == 0
-    package["late"].SHIFT = 5
-    with pytest.warns(UserWarning, match="'mine' is played in this process"):
-        assert package.action("ImportsLate") == 5
-
-
-def test_a_change_to_the_library_is_never_lost_on_workers(monkeypatch):
-    before = sweep(n_jobs=2)
-    monkeypatch.setattr(hf.agents.mvp.MVPLearner, "observe", lambda self, record: False)
-    with pytest.warns(UserWarning, match="'MVP' is played in this process") as caught:
-        after = sweep(n_jobs=2)
-    assert len(caught) == 1 and caught[0].filename == __file__ and not after.equals(before)
-    pd.testing.assert_frame_equal(after, sweep())
-
-
-@pytest.mark.filterwarnings("error:.* is played in this process")
-def test_threads_need_no_pickle():
-    lock = threading.Lock()
-
-    class Careful(hf.Uniform):
-        def start(self, task, rng):
-            with lock:
-                return super().start(task, rng)
-
-    with joblib.parallel_config(backend="threading"):
-        table = sweep({"A": Careful()}, n_jobs=2)
-    pd.testing.assert_frame_equal(table, sweep({"A": hf.Uniform()}))
 
 
 def test_only_a_sweep_or_a_table_loads_their_packages():
@@ -225,15 +70,6 @@ def test_results_depend_on_neither_processes_nor_order():
     backwards = sweep(dict(reversed(agents.items())), horizons=np.logspace(9, 1, 2), seeds=[7, 0])
     ordered = backwards.sort_values(list(backwards)[:4], ignore_index=True)
     pd.testing.assert_frame_equal(ordered, serial)
-
-
-def test_it_runs_unchanged_on_a_dask_cluster(tmp_path):
-    cluster = two_dask_workers()
-    with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
-        table = sweep(cache=tmp_path)
-        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(done.values()) >= 8
-    pd.testing.assert_frame_equal(table, sweep())
 
 
 def test_an_agent_from_a_notebook_cell_runs_in_parallel_and_is_cached(tmp_path):
@@ -284,12 +120,92 @@ def test_a_terminal_gets_a_progress_bar(capsys):
     assert "8/8" in capsys.readouterr().err
 
 
+def test_a_dict_of_tasks_is_one_sweep_for_each(tmp_path):
+    tasks = {gap: lambda H, gap=gap: hf.envs.race(H, gap) for gap in (0.5, 1.0)}
+    tasks |= {("river", 2): hf.envs.river(12)}
+    sweep(env=tasks, cache=tmp_path)
+    table = sweep(env=tasks, cache=tmp_path)
+    assert list(table)[:2] == ["task", "agent"] and list(table.task.unique()) == list(tasks)
+    for name, rows in table.groupby("task", sort=False):
+        alone = sweep(env=tasks[name], **{} if callable(tasks[name]) else {"horizons": None})
+        pd.testing.assert_frame_equal(rows.drop(columns="task").reset_index(drop=True), alone)
+    by_value = sweep(env={0.5: hf.envs.race(10, 0.5), 1: hf.envs.race(10)}, horizons=None)
+    assert by_value.task.dtype == float
+
+
+def test_kept_columns_are_the_whole_trace_and_are_cached(tmp_path, monkeypatch):
+    agents, kept = {"HF": hf.HorizonFree(), "U": hf.Uniform()}, ["target", "optimistic_value"]
+    settings = {"horizons": [100], "episodes": 210, "seeds": [3], "cache": tmp_path}
+    sweep(agents, **settings)
+    table = sweep(agents, keep_trace=kept, **settings)
+    trace = hf.run(hf.HorizonFree(), hf.envs.lock(100), 210, seed=3).trace
+    assert list(table)[-2:] == kept and trace.target.notna().any()
+    by_agent = table.set_index(["agent", "episode"])[kept]
+    pd.testing.assert_frame_equal(by_agent.loc["HF"], trace[kept])
+    assert by_agent.loc["U"].isna().all(axis=None)
+    monkeypatch.delattr(hf.sweeps.playing.Player, "__call__")
+    pd.testing.assert_frame_equal(sweep(agents, keep_trace=kept, **settings), table)
+
+
+def test_a_column_that_no_agent_has_is_refused_and_the_runs_are_kept():
+    with pytest.raises(ValueError, match=r"'replaned', which is in no run's trace") as caught:
+        sweep(keep_trace=["replaned"])
+    pd.testing.assert_frame_equal(caught.value.finished.drop(columns="replaned"), sweep())
+
+
+def test_a_column_may_hold_what_cannot_be_stored(tmp_path):
+    class NotesAFunction(Restless):
+        def play(self, episode):
+            episode.note(rule=lambda: 7)
+            super().play(episode)
+
+    table = sweep({"A": NotesAFunction()}, keep_trace=["rule"], cache=tmp_path)
+    assert table.rule[0]() == 7 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("plot", [plots.regret_by_episode, plots.regret_by_horizon])
+def test_a_plot_never_averages_over_tasks(plot):
+    table = sweep(env={"lock": hf.envs.lock, "race": hf.envs.race}, horizons=[10])
+    with pytest.raises(ValueError, match="several tasks"):
+        plot(table[(table.task == "lock") == (table.seed == 0)])
+    plt.close(plot(table[table.task == "lock"]).figure)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_failure_names_its_run(n_jobs):
-    with pytest.raises(
-        RuntimeError, match="'odd' failed at horizon 1,000,000,000 with seed 7: Zero"
-    ):
+def test_a_failure_names_its_run_and_its_cause(n_jobs):
+    message = "'odd' at horizon 1,000,000,000 with seed 7 failed: Zero"
+    with pytest.raises(RuntimeError, match=message) as caught:
         sweep({"odd": FailsWhenLong()}, seeds=[7], n_jobs=n_jobs)
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    assert "1 / 0" in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("stop", "raised", "message"),
+    [
+        (KeyError, RuntimeError, "'A' on task 'long' at horizon 20 with seed 0 failed: KeyError"),
+        (KeyboardInterrupt, KeyboardInterrupt, "2 runs finished.*`finished`"),
+    ],
+)
+def test_whatever_stops_a_sweep_carries_the_finished_runs(stop, raised, message):
+    class Stops(hf.Uniform):
+        def start(self, task, rng):
+            if task.horizon == 20:
+                raise stop
+            return super().start(task, rng)
+
+    short, long = {"short": hf.envs.lock(10)}, {"long": hf.envs.lock(20)}
+    with pytest.raises(raised, match=message) as caught:
+        sweep({"A": Stops()}, short | long, horizons=None)
+    expected = sweep({"A": hf.Uniform()}, short, horizons=None)
+    pd.testing.assert_frame_equal(caught.value.finished, expected)
+    with pytest.raises(raised) as caught:
+        sweep({"A": Stops()}, long, horizons=None)
+    assert caught.value.finished.empty and list(caught.value.finished) == list(expected)
+
+
+def test_its_help_is_short():
+    assert "agents: 'Mapping[str, Agent]'" in pydoc.render_doc(hf.sweep)
 
 
 @pytest.mark.parametrize(
@@ -300,7 +216,14 @@ def test_a_failure_names_its_run(n_jobs):
         ({"agents": {}}, "agents is empty"),
         ({"env": hf.envs.lock(10)}, "Leave out horizons"),
         ({"env": lambda H: hf.envs.lock(10)}, "made an MDP of horizon 10"),
-        ({"env": lambda H: hf.MDP([[[1]]], [[0.1]], H)}, "rescaled"),
+        ({"env": {}}, "at least one task"),
+        ({"env": {"a": hf.envs.lock(10)}}, "Leave out horizons"),
+        ({"env": {"a": hf.envs.lock, "b": 3}}, "must be an MDP"),
+        ({"env": {None: hf.envs.lock}}, "none named None"),
+        ({"env": {np.nan: hf.envs.lock}}, "None or NaN"),
+        ({"keep_trace": "stage"}, "keep_trace must list columns"),
+        ({"keep_trace": ["seed"]}, "its own column 'seed'"),
+        ({"progress": "False"}, "progress must be True or False"),
         ({"horizons": None}, "horizons must list"),
         ({"horizons": [10, 10.0]}, "lists 10 twice"),
         ({"horizons": [10, 31.6]}, r"horizons\[1\] must be a whole number"),

@@ -61,6 +61,8 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         raise TypeError(f"table must come from sweep, with the columns {', '.join(COLUMNS)}")
     if table.empty:
         raise ValueError("table has no rows")
+    if "task" in table and table["task"].nunique(dropna=False) > 1:
+        raise ValueError("table holds several tasks: plot one, as in table[table.task == name]")
     if table.duplicated(COLUMNS[:4]).any():
         raise ValueError("table holds a run twice: give the agents of joined sweeps distinct names")
     return table

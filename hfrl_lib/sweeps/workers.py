@@ -1,97 +1,101 @@
-"""Send code to a worker as it stands in this process.
+"""Share runs among joblib's workers, and accept only what this process would have found.
 
-Pickle sends a name, which a worker looks up in its own import of the module. That import may be
-older or newer than ours, and has none of the changes made since. So a worker checks what it got.
+A worker's modules and files may differ from ours. So it checks its code, and we check what it read.
 """
 
-import io
 import pickle
 import sys
-import uuid
-from contextlib import ExitStack, suppress
-from functools import cached_property, lru_cache
-from operator import getitem
+import traceback
+import warnings
+from collections.abc import Generator, Mapping
+from contextlib import ExitStack, closing, suppress
+from functools import cache, lru_cache
 from types import ModuleType
-from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from hfrl_lib.sweeps.fingerprint import LRU_CACHE, fingerprint, is_followed, members
+from hfrl_lib.mdp import MDP
+from hfrl_lib.planning import solve
+from hfrl_lib.sweeps.fingerprint import is_readers
+from hfrl_lib.sweeps.inputs import DOUBT, UNSEEN, state_of
+from hfrl_lib.sweeps.playing import MDPs, Outcome, Player, Run
 
-_PACKED_HERE: WeakValueDictionary[str, Any] = WeakValueDictionary()
-
-
-class Parcel(NamedTuple):
-    label: str  # unique, so that each sweep checks its workers anew
-    digest: str
-    pickles: tuple[bytes, ...]  # by name, then by value
+_ORIGINALS: WeakValueDictionary[tuple[str, str], Player] = WeakValueDictionary()
 
 
-def pack(thing: object) -> Parcel:
-    """`thing`, in each form that it can be pickled in."""
+def play_in_workers(
+    runs: list[Run], players: Mapping[str, Player], mdps: MDPs, n_workers: int
+) -> Generator[tuple[Run, Outcome], None, None]:
+    """The outcome of each run that a worker could play, as soon as it is known."""
+    from joblib import Parallel, delayed, parallel
+
+    backend, _ = parallel.get_active_backend()
+    if type(backend) is parallel.MultiprocessingBackend:
+        backend = "loky"  # also local processes, but they hand over each result as it comes
+    pool = Parallel(
+        n_workers, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None
+    )
+    solve(MDP([[[1]]], [[0]], 1))  # warm the engine here, where its notice is seen, for all
+    _ORIGINALS.update({(player.sweep_id, player.digest): player for player in players.values()})
+    sent = {name: (p.sweep_id, p.digest, _pickles(p.play)) for name, p in players.items()}
+    unfit = {name for name, player in players.items() if UNSEEN in player.inputs}
+    waiting, state_here = dict(enumerate(runs)), cache(state_of)
+    jobs = (
+        delayed(_play_in_worker)(i, sent[run.agent], mdps[run.task, run.horizon], run.seed)
+        for i, run in enumerate(runs)
+        if run.agent not in unfit
+    )
+    try:
+        with warnings.catch_warnings(), closing(pool(jobs)) as outcomes:
+            # joblib remarks on the runs that a failure cancels.
+            warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+            for i, outcome in outcomes:
+                run = waiting.pop(i)
+                if outcome and all(k == DOUBT or state_here(k, n) == s for k, n, s in outcome[1]):
+                    yield run, outcome
+                else:
+                    unfit.add(run.agent)
+    except Exception as error:  # a worker died, and cannot say what it was playing
+        suspects = [str(run) for run in waiting.values() if run.agent not in unfit][:n_workers]
+        raise RuntimeError(f"a worker was lost, playing {' or '.join(suspects)}") from error
+
+
+def _pickles(thing: object) -> tuple[bytes, ...]:
+    """`thing` with the reader's modules by name, and then by value, as far as each is possible."""
     import cloudpickle
 
-    label, digest, pickles = uuid.uuid4().hex, fingerprint(thing, strict=False), []
-    _PACKED_HERE[label] = thing
-    for dumps in (cloudpickle.dumps, _dumps_by_value):
-        with suppress(Exception):
-            pickles.append(dumps(thing))
-    return Parcel(label, digest, tuple(pickles))
+    pickles = []
+    with suppress(Exception):
+        pickles.append(cloudpickle.dumps(thing))
+    with suppress(Exception), ExitStack() as undo:
+        for name in sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
+            module = sys.modules[name]
+            if type(module) is ModuleType and module.__name__ == name and is_readers(name):
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        pickles.append(cloudpickle.dumps(thing))
+    return tuple(pickles)
 
 
 @lru_cache(maxsize=4)
-def unpack(parcel: Parcel) -> Any:
-    """What was packed, or None if this process cannot rebuild it exactly."""
-    if parcel.label in _PACKED_HERE:  # a thread: unpickling would rewrite the caller's classes
-        return _PACKED_HERE[parcel.label]
-    for pickled in parcel.pickles:
+def _rebuilt(sweep_id: str, digest: str, pickles: tuple[bytes, ...]) -> Player | None:
+    """The caller's player, or None if this process cannot rebuild it exactly."""
+    if (sweep_id, digest) in _ORIGINALS:  # a thread: unpickling would rewrite the caller's classes
+        return _ORIGINALS[sweep_id, digest]
+    for pickled in pickles:
         with suppress(Exception):  # a module may be missing here, or half edited
-            if fingerprint(thing := pickle.loads(pickled), strict=False) == parcel.digest:
-                return thing
+            if (player := Player(pickle.loads(pickled), sweep_id)).digest == digest:
+                return player
     return None
 
 
-class _Globals:
-    """Unpickles as a new module's namespace, so that the module and its functions share one."""
-
-    def __init__(self, original: ModuleType) -> None:
-        self.module = ModuleType(original.__name__)
-        self.module.__package__ = original.__package__
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return vars, (self.module,)
-
-
-def _dumps_by_value(thing: object) -> bytes:
-    """A pickle that holds the reader's modules, and not just their names."""
-    import cloudpickle
-
-    own = [
-        module for name, module in sys.modules.copy().items()
-        if type(module) is ModuleType and str(vars(module).get("__file__")).endswith(".py")
-        and name == module.__name__ and name.partition(".")[0] != "hfrl_lib" and is_followed(name)
-    ]  # fmt: skip
-    namespaces = {id(vars(module)): _Globals(module) for module in own}
-
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, part: Any) -> Any:
-            if type(part) is ModuleType and (shared := namespaces.get(id(vars(part)))):
-                return getitem, ([shared.module], 0), members(vars(part))
-            if type(part) is LRU_CACHE and is_followed(part.__module__):
-                return _remembering, (part.__wrapped__, part.cache_parameters())
-            if type(part) is cached_property:  # holds a lock before Python 3.12
-                return cached_property, (part.func,), {"attrname": part.attrname}
-            return super().reducer_override(part)
-
-    with io.BytesIO() as file, ExitStack() as undo:
-        for module in own:
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        pickler = Pickler(file)
-        pickler.globals_ref.update(namespaces)
-        pickler.dump(thing)
-        return file.getvalue()
-
-
-def _remembering(function: Any, settings: dict[str, Any]) -> object:
-    return lru_cache(**settings)(function)
+def _play_in_worker(
+    index: int, sent: tuple[str, str, tuple[bytes, ...]], mdp: MDP, seed: int
+) -> tuple[int, Outcome | None]:
+    if (player := _rebuilt(*sent)) is not None:
+        result, inputs = player(mdp, seed)
+        if isinstance(result, Exception):  # a pickle loses the traceback
+            result.add_note("".join(traceback.format_tb(result.__traceback__)))
+        if UNSEEN not in inputs:
+            with suppress(Exception):  # not every error or note survives the journey
+                return index, (pickle.loads(pickle.dumps(result)), inputs)
+    return index, None
