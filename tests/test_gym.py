@@ -82,44 +82,28 @@ def test_an_unusable_environment_is_refused(env, message):
         hf.from_gymnasium(env, 10)
 
 
-class WithTable(gymnasium.Wrapper):
-    def __init__(self, env, table):
-        super().__init__(env)
-        self.P = table
-
-    def step(self, action):
-        raise NotImplementedError("only the table is read")
+def test_a_bare_table_is_taken_at_its_word():
+    taxi = gymnasium.make("Taxi-v4", fickle_passenger=True).unwrapped
+    mdp = hf.from_gymnasium(taxi.P, 200, start=taxi.initial_state_distrib)
+    assert hf.solve(mdp).value == pytest.approx(7.93)
 
 
-def with_step_cost(env, cost):
-    def charged(outcomes):
-        return [(p, t, reward - cost, done) for p, t, reward, done in outcomes]
-
-    table = env.unwrapped.P
-    return WithTable(env, {s: {a: charged(table[s][a]) for a in table[s]} for s in table})
-
-
-@pytest.mark.filterwarnings("error")
-def test_the_outermost_table_is_read():
-    lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
-    inner = with_step_cost(gymnasium.wrappers.TransformReward(lake, abs), 0.01)
-    outer = gymnasium.wrappers.TimeLimit(with_step_cost(inner, 0.1), 50)
-    values = [hf.solve(hf.from_gymnasium(env, 50)).value for env in (lake, inner, outer)]
-    assert values == pytest.approx([1, 0.94, 0.4])  # the goal is six steps away
-
-
-def test_a_table_and_a_start_that_only_a_wrapper_has():
-    table = {0: {0: [(1.0, 0, 1, False)]}, 1: {0: [(1.0, 1, 2, False)]}}
-    env = WithTable(gymnasium.make("CartPole-v1"), table)
-    env.initial_state_distrib = [0.25, 0.75]
-    wrapped = gymnasium.wrappers.RecordEpisodeStatistics(env)
-    assert hf.solve(hf.from_gymnasium(wrapped, 4)).value == 7
-
-
-def test_a_wrapper_that_changes_play_and_not_the_table_is_named():
-    env = gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda r: r - 1)
-    with pytest.warns(UserWarning, match="TransformReward has no table"):
-        hf.from_gymnasium(env, 10)
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("FrozenLake-v1", {"success_rate": 0.8, "reward_schedule": (5, -2, -0.1)}),
+        ("FrozenLake-v1", {"success_rate": 1.0}),
+        ("CliffWalking-v1", {"is_slippery": True}),
+        ("Taxi-v4", {"is_rainy": True}),
+    ],
+)
+def test_play_that_agrees_with_the_table_gives_the_tables_own_numbers(name, settings):
+    env = gymnasium.make(name, **settings)
+    played = hf.from_gymnasium(gymnasium.wrappers.TransformReward(env, float), 30)
+    listed = hf.from_gymnasium(env.unwrapped.P, 30, env.unwrapped.initial_state_distrib)
+    for name in ("P", "start", "transition_rewards"):
+        np.testing.assert_allclose(getattr(played, name), getattr(listed, name), rtol=1e-11)
+    assert hf.solve(played).value == pytest.approx(quantecon_value(env, 30), abs=1e-9)
 
 
 ALONG_THE_CLIFF = np.array([1] * 35 + [2] + [0] * 12)  # up, right to the far side, and down

@@ -15,7 +15,6 @@ def to_gymnasium(mdp: MDP) -> Any:
     truncated after H steps. With H = 1 it always terminates.
     `from_gymnasium(env, mdp.horizon)` gives the MDP back. This needs the `gym` extra.
     """
-    require_mdp(mdp)
     from hfrl_lib.gym.tabular_env import TabularEnv
 
-    return TabularEnv(mdp)
+    return TabularEnv(require_mdp(mdp))

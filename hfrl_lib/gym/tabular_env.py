@@ -14,29 +14,20 @@ class TabularEnv(gymnasium.Env[Any, Any]):
     def __init__(self, mdp: MDP) -> None:
         S, A, P, paid = mdp.n_states, mdp.n_actions, mdp.P, mdp.transition_rewards
         ended = [bool((P[s, :, s] == 1).all() and not paid[s, :, s].any()) for s in range(S)]
-        self.P = {
-            s: {
-                a: [
-                    (P.item(s, a, t), t, paid.item(s, a, t), ended[t])
-                    for t in np.flatnonzero(P[s, a]).tolist()
-                ]
-                for a in range(A)
-            }
-            for s in range(S)
-        }
+        self.P: dict[int, dict[int, list[Any]]] = {s: {a: [] for a in range(A)} for s in range(S)}
+        for s, a, t in np.argwhere(P).tolist():
+            self.P[s][a].append((P.item(s, a, t), t, paid.item(s, a, t), ended[t]))
         self.observation_space = gymnasium.spaces.Discrete(S)
         self.action_space = gymnasium.spaces.Discrete(A)
         self.initial_state_distrib, self._hfrl_state_names = mdp.start, mdp.state_names
-        self._horizon, self._state, self._remaining = mdp.horizon, 0, 0
+        self._max_episode_steps, self.s, self._remaining = mdp.horizon, 0, 0
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
         """Begin an episode."""
         super().reset(seed=seed)
-        self._state = int(self.np_random.choice(len(self.P), p=self.initial_state_distrib))
-        self._remaining = self._horizon
-        return self._state, {}
+        self.s = int(self.np_random.choice(len(self.P), p=self.initial_state_distrib))
+        self._remaining = self._max_episode_steps
+        return self.s, {}
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Play one action. Returns the state, the reward, terminated, truncated and no info."""
@@ -44,9 +35,9 @@ class TabularEnv(gymnasium.Env[Any, Any]):
             raise gymnasium.error.ResetNeeded("no episode is in progress: call reset()")
         if not self.action_space.contains(action):
             raise ValueError(f"action must be from 0 to {len(self.P[0]) - 1}, not {action!r}")
-        outcomes = self.P[self._state][int(action)]
+        outcomes = self.P[self.s][int(action)]
         drawn = self.np_random.choice(len(outcomes), p=[outcome[0] for outcome in outcomes])
-        _, self._state, reward, terminated = outcomes[drawn]
+        _, self.s, reward, terminated = outcomes[drawn]
         self._remaining -= 1
-        terminated |= self._horizon == 1  # Gymnasium forbids truncating at the first step
-        return self._state, reward, terminated, not (terminated or self._remaining), {}
+        terminated |= self._max_episode_steps == 1  # Gymnasium forbids truncating at once
+        return self.s, reward, terminated, not (terminated or self._remaining), {}
