@@ -11,9 +11,8 @@ __all__ = ["from_gymnasium", "to_gymnasium"]
 def to_gymnasium(mdp: MDP) -> Any:
     """`mdp` as a Gymnasium environment, with a table `P` and an `initial_state_distrib`.
 
-    An episode terminates on entering an absorbing state that pays nothing, and is otherwise
-    truncated after H steps. With H = 1 it always terminates.
-    `from_gymnasium(env, mdp.horizon)` gives the MDP back. This needs the `gym` extra.
+    An episode terminates in an absorbing state that pays nothing, or if H = 1, and is otherwise
+    truncated after H steps. `from_gymnasium` gives the MDP back. This needs the `gym` extra.
     """
     from hfrl_lib.gym.tabular_env import TabularEnv
 

@@ -11,18 +11,18 @@ class Script:
     """Outside `law`, a draw's possible results are equally likely, so that rare ones are met."""
 
     def __init__(self) -> None:
-        self.coin, self.chance, self.plays = Random(0), 1.0, 0
+        self.coin, self.chance, self.preparing = Random(0), 1.0, False
         self.forks: list[list[int]] = []  # for each draw so far, the results still to try
         self.depth: int | None = None  # the draws so far in this play, inside `law`
 
     def law(self, play: Callable[[], Any], *before: Callable[[], Any]) -> dict[Any, float]:
         """The probability of each result of `play()`, called each time after all of `before`."""
         law: dict[Any, float] = {}
-        self.plays = 0
-        while True:
+        for _ in range(10_000):
+            self.preparing = True
             for prepare in before:
                 prepare()
-            self.chance, self.depth, self.plays = 1.0, 0, self.plays + 1
+            self.chance, self.depth, self.preparing = 1.0, 0, False
             result, self.depth = play(), None
             law[result] = law.get(result, 0.0) + self.chance
             while self.forks and len(self.forks[-1]) == 1:
@@ -30,13 +30,14 @@ class Script:
             if not self.forks:
                 return law
             self.forks[-1].pop()
+        raise ValueError("its draws can fall in too many ways. Draw once, from a list")
 
     def pick(self, weights: Any) -> int:
         possible: list[int] = (weights > 0).nonzero()[0].tolist()
         if self.depth is None:
             picked = self.coin.choice(possible)
-        elif self.depth > 20 or self.plays > 10_000:
-            raise ValueError("its draws can fall in too many ways. Draw once, from a list")
+        elif self.depth > 20:
+            raise ValueError("it draws again and again. Draw once, from a list")
         else:
             self.forks += [possible] * (self.depth == len(self.forks))
             picked, self.depth = self.forks[self.depth][-1], self.depth + 1
@@ -51,8 +52,8 @@ class Script:
     def integers(self, low: int, high: int | None = None, *, dtype: Any = None) -> Any:
         return self.choice(low if high is None else range(low, high))
 
-    def uniform(self) -> "RandomNumber":
-        return RandomNumber(self)
+    def uniform(self) -> Any:
+        return self.coin.random() if self.preparing else RandomNumber(self)  # a float is faster
 
     random = uniform
 

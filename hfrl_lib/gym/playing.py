@@ -95,7 +95,7 @@ class Player:
 
 def check_exactly(player: Player, table: Table, start: dict[int, float] | None) -> None:
     """Play many short episodes, and then a long one into each way of ending."""
-    coin, last_action = random.Random(0), max(table)[1]
+    coin, last_action, age = random.Random(0), max(table)[1], LONG
     live = sorted({t for law in table.values() for t, _, ended in law if not ended})
     ends = {(s, a): [o for o in table[s, a] if o[2]] for s in live for a in range(last_action + 1)}
     endings = {o: pair for pair in sorted(ends, key=lambda p: -len(ends[p])) for o in ends[pair]}
@@ -118,7 +118,6 @@ def check_exactly(player: Player, table: Table, start: dict[int, float] | None) 
         while not player.over and player.steps < SHORT:
             s = coin.choice(live) if live and coin.random() < 0.3 else player.state
             play(s, coin.randint(0, last_action), SHORT)
-    age = LONG
     for finale in [*safe[:1], *list(endings.values())[:100]]:
         player.reset()
         while safe and player.steps < age:
@@ -150,10 +149,10 @@ def check_roughly(player: Player, table: Table, start: dict[int, float]) -> None
         worn[s, a] = 1 + max(worn[s, a], min(worn[t, b] for b in actions))
     hits, tries = Counter[Any](), Counter[Any]()
     for pair, result, p in ((pair, *entry) for pair, law in laws.items() for entry in law.items()):
-        for event in (f"{pair} gives {result}", "a listed outcome happens"):  # alone, and pooled
+        for event in (f"{pair} gives {result}", "some kind of outcome happens"):  # and pooled
             hits[event, p] += seen[pair][result]
             tries[event, p] += seen[pair].total()
-    for (event, p), n in tries.items():  # by Bernstein's inequality, a false alarm is below 10⁻⁸
+    for (event, p), n in sorted(tries.items()):  # by Bernstein, a false alarm has chance < 10⁻⁸
         if abs(hits[event, p] - n * p) > np.sqrt(40 * n * p * abs(1 - p)) + 14:
             raise ValueError(f"{event} {hits[event, p]} times in {n}, where its chance is {p:.3g}")
     if untried := [(s, a) for s in sorted(due) for a in actions if not seen[s, a]]:

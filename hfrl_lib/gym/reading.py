@@ -52,9 +52,9 @@ def from_gymnasium(env: Any, horizon: float, start: ArrayLike | None = None) -> 
                 f"env cannot be read as an MDP: {cause}. To take its table at its word instead, "
                 "without its wrappers, pass env.unwrapped.P and start="
             ) from error
-    if start is None and first is None:
+    if (start := first if start is None else start) is None:
         raise ValueError("env has no initial_state_distrib: pass start=, a state or a distribution")
-    return _mdp(table, horizon, first if start is None else start, found.get("_hfrl_state_names"))
+    return _mdp(table, horizon, start, found.get("_hfrl_state_names"))
 
 
 def _listed(P: Any) -> Table:
@@ -84,11 +84,11 @@ def _played(layers: list[Any], listed: Table, first: Any, read_start: bool) -> t
     steerable = any(kind.__module__.startswith(_FAITHFUL) for kind in type(layers[-1]).__mro__)
     try:
         with borrowed(layers, scripted=True) as player:
-            start = player.script.law(player.reset) if read_start else None
+            law = player.script.law
+            start = law(player.reset) if read_start else None
             for s, a in np.ndindex(S, actions.n):
-                step, jump = partial(player.step, a), partial(player.jump, s)
-                table[s, a] = player.script.law(step, player.reset, jump)
-        steerable |= all(table.get(pair, {}).keys() == law.keys() for pair, law in listed.items())
+                table[s, a] = law(partial(player.step, a), player.reset, partial(player.jump, s))
+        steerable |= all(table.get(pair, {}).keys() == listed[pair].keys() for pair in listed)
         with borrowed(layers, scripted=True) as player:
             check_exactly(player, table, start)
         return table, start and [start.get(s, 0.0) for s in range(S)]

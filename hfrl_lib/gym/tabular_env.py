@@ -17,8 +17,7 @@ class TabularEnv(gymnasium.Env[Any, Any]):
         self.P: dict[int, dict[int, list[Any]]] = {s: {a: [] for a in range(A)} for s in range(S)}
         for s, a, t in np.argwhere(P).tolist():
             self.P[s][a].append((P.item(s, a, t), t, paid.item(s, a, t), ended[t]))
-        self.observation_space = gymnasium.spaces.Discrete(S)
-        self.action_space = gymnasium.spaces.Discrete(A)
+        self.observation_space, self.action_space = map(gymnasium.spaces.Discrete, (S, A))
         self.initial_state_distrib, self._hfrl_state_names = mdp.start, mdp.state_names
         self._max_episode_steps, self.s, self._remaining = mdp.horizon, 0, 0
 
