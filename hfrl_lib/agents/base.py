@@ -1,5 +1,7 @@
 """What every agent is given, and what it must provide (Appendix B)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -39,6 +41,15 @@ class Agent(Protocol):
 def no_counts(task: Task) -> Ints:
     """N(s, a, s′) = 0, (S, A, S)."""
     return np.zeros((task.n_states, task.n_actions, task.n_states), np.int64)
+
+
+def refuse_warm_start(counts: Ints, own_visits: Ints, name: str) -> None:
+    """Refuse counts (S, A, S) that hold more than the learner's own visits (S, A)."""
+    if not np.array_equal(counts.sum(axis=2), own_visits):
+        raise ValueError(
+            f"counts was changed, but {name} also needs what each visit paid. For a warm start, "
+            "use RMIS, HorizonFree, PSRL, or UCBVI with learn_rewards=False"
+        )
 
 
 def check_ties(ties: Ties) -> None:

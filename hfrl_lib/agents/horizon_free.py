@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,15 +55,17 @@ class HorizonFree:
                 _checks.real(getattr(self, name), name)
         if self.stage1_episodes is not None:
             _checks.whole(self.stage1_episodes, "stage1_episodes")
+        if self.end_stage1_early is not None:
+            _checks.flag(self.end_stage1_early, "end_stage1_early")
         if self.printed_delta is not None:
             _checks.failure_probability(self.printed_delta)
         check_ties(self.ties)
         _checks.flag(self.learn_rewards, "learn_rewards")
 
     @classmethod
-    def paper(cls, delta: float = 0.1) -> Self:
-        """The printed constants, with C₁ = 1."""
-        return cls(printed_delta=_checks.failure_probability(delta))
+    def paper(cls, delta: float = 0.1, **settings: Any) -> Self:
+        """The printed constants, with C₁ = 1, and any other settings."""
+        return cls(printed_delta=_checks.failure_probability(delta), **settings)
 
     def constants(self, task: Task) -> Constants:
         """The numbers that this agent uses on `task` (line 2)."""
@@ -101,6 +103,7 @@ class HorizonFreeLearner:
     def play(self, episode: Episode) -> None:
         """Play an episode of whichever stage the run is in."""
         self.episodes_played += 1
+        self.stage2.counts = self.counts  # one table, even if a warm start has replaced it
         n_omitted = np.count_nonzero(self.omitted)
         n_known = np.count_nonzero(self.counts >= self.constants.known_count)
         ended_early = self.constants.end_stage1_early and n_omitted == 0

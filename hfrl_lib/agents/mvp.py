@@ -1,13 +1,13 @@
 """Monotonic Value Propagation: Algorithm 1 of the 2020 paper, whose line numbers these are."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from hfrl_lib import _checks
-from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
+from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference, refuse_warm_start
 from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import Plan, plan_with_bonus
 
@@ -32,10 +32,10 @@ class MVP:
         check_ties(self.ties)
 
     @classmethod
-    def paper(cls, delta: float = 0.1) -> Self:
-        """The printed constants, with ι = ln(2/δ)."""
+    def paper(cls, delta: float = 0.1, **settings: Any) -> Self:
+        """The printed constants, with ι = ln(2/δ), and any other settings."""
         iota = math.log(2 / _checks.failure_probability(delta))
-        return cls(c1=460 / 9, c2=2 * math.sqrt(2), c3=544 / 9, iota=iota)
+        return replace(cls(c1=460 / 9, c2=2 * math.sqrt(2), c3=544 / 9, iota=iota), **settings)
 
     def start(self, task: Task, rng: np.random.Generator) -> "MVPLearner":
         """Begin a run."""
@@ -48,6 +48,7 @@ class MVPLearner:
     def __init__(self, agent: MVP, task: Task) -> None:  # lines 1-4
         self.agent, self.horizon = agent, task.horizon
         self.counts = no_counts(task)  # N(s, a, s′)
+        self.visits = self.counts.sum(axis=2)  # N(s, a)
         self.frozen_counts = no_counts(task)  # N(s, a, s′) at the last trigger: n(s, a) · P̂
         self.recent_reward = np.zeros(self.counts.shape[:2])  # θ(s, a): since the last trigger
         self.reward_estimate = np.zeros(self.counts.shape[:2])  # r̂(s, a)
@@ -55,6 +56,7 @@ class MVPLearner:
 
     def play(self, episode: Episode) -> None:
         """Follow the current plan to the end, and replan only if some count doubled."""
+        refuse_warm_start(self.counts, self.visits, "MVP")
         episode.note(optimistic_value=self.plan.values[episode.state])
         triggered = self.observe(episode.follow(self.plan.policy))  # lines 6-18
         if triggered:  # line 19
@@ -63,7 +65,7 @@ class MVPLearner:
 
     def observe(self, record: Record) -> bool:
         """Lines 11-17 for a whole episode at once. Returns TRIGGERED."""
-        before, rewards = self.counts.sum(axis=2), record.rewards
+        before, rewards = self.visits, record.rewards
         after = before + record.counts.sum(axis=2)
         next_trigger = np.maximum(2 * self.frozen_counts.sum(axis=2), 1)
         triggered = np.argwhere(after >= next_trigger)  # line 12
@@ -80,6 +82,7 @@ class MVPLearner:
             self.recent_reward[s, a] = -reward_to_n  # so that θ restarts from 0 at visit n
         self.recent_reward += rewards  # line 11
         self.counts += record.counts
+        self.visits = after
         return len(triggered) > 0
 
     def plan_for(self, steps: int) -> Plan:

@@ -50,18 +50,21 @@ class QLearner:
         H, S, A = task.horizon, task.n_states, task.n_actions
         self.scale, self.horizon = agent.scale, H
         self.Q, self.visits = np.ones((H, S, A)), np.zeros((H, S, A), np.int64)
-        self.V = np.vstack([np.ones((H, S)), np.zeros(S)])
+
+    def value(self, h: int, s: int) -> float:
+        """V_h(s), read from Q."""
+        return float(min(max(self.Q[h, s].tolist()), 1.0)) if h < self.horizon else 0.0
 
     def play(self, episode: Episode) -> None:
         """Act greedily, and update after every step."""
         H, s = self.horizon, episode.state
-        episode.note(optimistic_value=self.V[0, s])
+        episode.note(optimistic_value=self.value(0, s))
         for h in range(H):
             q = self.Q[h, s]
             a = int(q.argmax())
             reward, next_state = episode.step(a)
             self.visits[h, s, a] = n = self.visits.item(h, s, a) + 1
-            target = reward + self.V[h + 1, next_state] + self.scale * math.sqrt(H / n)
+            target = reward + self.value(h + 1, next_state) + self.scale * math.sqrt(H / n)
             # α = (H + 1)/(H + n) is larger than an average's 1/n, to forget inflated targets.
             q[a] += (H + 1) / (H + n) * (target - q[a])
-            self.V[h, s], s = min(max(q.tolist()), 1.0), next_state
+            s = next_state

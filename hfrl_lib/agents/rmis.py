@@ -1,8 +1,8 @@
 """Regret Minimization with Initial Samples: Algorithm 4 of the 2022 paper."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,9 +35,9 @@ class RMIS:
         _checks.flag(self.learn_rewards, "learn_rewards")
 
     @classmethod
-    def paper(cls, delta: float = 0.1) -> Self:
-        """The printed radius, with ι = ln(2/δ)."""
-        return cls(iota=math.log(2 / _checks.failure_probability(delta)))
+    def paper(cls, delta: float = 0.1, **settings: Any) -> Self:
+        """The printed radius, with ι = ln(2/δ), and any other settings."""
+        return replace(cls(iota=math.log(2 / _checks.failure_probability(delta))), **settings)
 
     def start(self, task: Task, rng: np.random.Generator) -> "RMISLearner":
         """Begin a run."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats
-from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
-from hfrl_lib.agents.rewards import rewards_of
+from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference, refuse_warm_start
+from hfrl_lib.agents.rewards import LearntRewards, rewards_of
 from hfrl_lib.episode import Episode
 from hfrl_lib.planning import plan_with_bonus
 
@@ -33,6 +33,7 @@ class UCBVI:
 
     def __post_init__(self) -> None:
         _checks.real(self.scale, "scale")
+        _checks.flag(self.shrink, "shrink")
         check_ties(self.ties)
         _checks.flag(self.learn_rewards, "learn_rewards")
         if self.bonus not in ("hoeffding", "bernstein"):
@@ -53,6 +54,8 @@ class UCBVILearner:
 
     def play(self, episode: Episode) -> None:
         """Plan afresh, and follow the plan."""
+        if isinstance(self.rewards, LearntRewards):  # one radius serves both r̂ and P̂
+            refuse_warm_start(self.counts, self.rewards.visits, "UCBVI(learn_rewards=True)")
         n = np.maximum(self.counts.sum(axis=2), 1)
         radius = self.scale / np.sqrt(n)
         if self.agent.bonus == "hoeffding":  # it allows for the error in r̂ as well as in P̂V
