@@ -152,3 +152,46 @@ def test_a_grid_shows_each_cells_action_at_the_given_step():
 
     assert arrows(0) == [[0.25, 0], [1, 0.25]]  # the tips; rows are counted downwards
     assert arrows(3) == [[0, -0.25], [0.75, 0]]
+
+
+CHARTS = {
+    "regret_by_episode": (TABLE, 10),
+    "regret_by_horizon": (TABLE,),
+    "curves": ([1, 2], {"a": [1, 2]}),
+    "bars": (["x"], {"a": [1]}),
+    "histogram": ({"a": [1, 2]},),
+    "heatmap": ([[1]], ["x"], ["y"]),
+    "simplex": ([0, 0, 0], [1, 1, 1]),
+    "draw_mdp": (RIVER,),
+    "draw_policy": (RIVER, hf.Policy.uniform(4, 2)),
+    "draw_grid": (RIVER, [0] * 4, ["ABCD"], "LR"),
+}
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_a_chart_can_drop_its_legend_and_names_an_unknown_keyword(name):
+    def draw(**settings):
+        return getattr(plots, name)(*CHARTS[name], **settings)
+
+    assert bool(draw(legend=True).get_legend()) == (name not in ("heatmap", "draw_grid"))
+    bare = draw(legend=False, title="Kept")
+    assert bare.get_legend() is None and bare.get_title() == "Kept"
+    with pytest.raises(TypeError, match="no keyword 'colour'"):
+        draw(colour="red")
+    with pytest.raises(TypeError, match="legend must be True or False"):
+        draw(legend="False")
+
+
+def test_the_flags_of_figures_with_panels():
+    axes = plots.stage_one(hf.run(hf.HorizonFree(), RIVER, 3), legend=False)
+    assert not any(ax.get_legend() for ax in axes)
+    with pytest.raises(TypeError, match="sharex must be True or False"):
+        plots.panels(2, sharex="False")
+
+
+def test_no_two_actions_share_a_colour():
+    bandit = hf.envs.bandit(np.linspace(0.1, 0.9, 10))
+    patches = plots.draw_policy(bandit, hf.solve(bandit).policy).get_legend().get_patches()
+    lines = plots.draw_mdp(bandit).get_legend().get_lines()
+    assert len({patch.get_facecolor() for patch in patches}) == 10
+    assert len({line.get_color() for line in lines}) == len(lines) >= 10

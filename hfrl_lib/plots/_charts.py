@@ -1,4 +1,6 @@
-"""General charts. Their extra keywords go to `Axes.set`: xlabel, yscale, ylim, title and so on."""
+"""General charts. They take `legend=False`, and the keywords of `Axes.set`, such as xlabel."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle

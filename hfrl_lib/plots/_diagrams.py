@@ -1,5 +1,7 @@
 """A small MDP as states and arrows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from numpy.typing import ArrayLike
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.plots._style import INK, PALETTE, WIDTH, finish, panels, plain
+from hfrl_lib.plots._style import INK, WIDTH, action_colours, finish, panels, plain
 
 MAX_STATES, MAX_ARROWS = 12, 60
 RADIUS = 0.13  # of a state, where neighbours are 1 apart
@@ -53,18 +55,18 @@ def draw_mdp(
     for arrow, route in zip(arrows, routes, strict=True):
         others = [other for other in routes if other is not route]
         taken.append(_label_spot(route, np.array(taken), np.vstack([spots, *others])))
-        _draw_arrow(ax, arrow, route, taken[-1])
+        _draw_arrow(ax, arrow, route, taken[-1], _colour(arrow.action, mdp))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
     paying = {a for paid in mdp.r for a in _paying(paid)} - {ALL}
     used = sorted({arrow.action for arrow in arrows} | paying, key=lambda a: (a == ALL, a))
     names = {a: "any action" if a == ALL else f"action {a}" for a in used}
-    entries = {names[a]: Line2D([], [], color=_colour(a)) for a in used if mdp.n_actions > 1}
+    entries = {names[a]: Line2D([], [], color=_colour(a, mdp)) for a in used if mdp.n_actions > 1}
     return finish(ax, entries, settings)
 
 
-def _colour(action: int) -> str:
-    return INK if action == ALL else PALETTE[action % (len(PALETTE) - 1)]
+def _colour(action: int, mdp: MDP) -> Any:
+    return INK if action == ALL else action_colours(mdp.n_actions)[action]
 
 
 def _amount(x: float, horizon: int) -> str:
@@ -129,8 +131,8 @@ def _label_spot(route: Floats, labels: Floats, lines: Floats) -> Floats:
     return np.asarray(route[np.argmax(room - 0.05 * np.abs(ALONG[:, 0] - 0.5))])
 
 
-def _draw_arrow(ax: Axes, arrow: _Arrow, route: Floats, label_spot: Floats) -> None:
-    colour, outside = _colour(arrow.action), _clearance(route, route[[0, -1]]) > 1.1 * RADIUS
+def _draw_arrow(ax: Axes, arrow: _Arrow, route: Floats, label_spot: Floats, colour: Any) -> None:
+    outside = _clearance(route, route[[0, -1]]) > 1.1 * RADIUS
     path = Path(route[outside][::2]) if outside.sum() > 2 else Path(route)
     ax.add_patch(FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=11, color=colour))
     box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
@@ -150,5 +152,5 @@ def _draw_state(ax: Axes, mdp: MDP, s: int, spot: Floats, side: int) -> None:
         ax.annotate(
             f"r = {_amount(paid[a], mdp.horizon)}", (x, y + side * RADIUS),
             (0, side * (8 + 10 * line)), va="center",
-            textcoords="offset points", ha="center", color=_colour(a), fontsize=9,
+            textcoords="offset points", ha="center", color=_colour(a, mdp), fontsize=9,
         )  # fmt: skip

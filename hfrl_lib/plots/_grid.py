@@ -1,5 +1,7 @@
 """A policy drawn on the map of a grid world."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,18 +1,29 @@
 """Pictures of sweeps, runs and policies."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from hfrl_lib import _checks
 from hfrl_lib.mdp import MDP
 from hfrl_lib.plots._charts import FEW_POINTS, spread_line
-from hfrl_lib.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, finish, looks, panels, plain
+from hfrl_lib.plots._style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    action_colours,
+    finish,
+    looks,
+    panels,
+    plain,
+)
 from hfrl_lib.policy import Policy, arrays_of, fitted_exactly
 from hfrl_lib.runs import Result
 
@@ -103,7 +114,7 @@ def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings:
     """The action in each state as the episode goes by. A random action blends their colours."""
     policy = fitted_exactly(policy, mdp.P, mdp.r, mdp.horizon)
     ax = ax or panels(1, min(1.1 + 0.25 * mdp.n_states, 6))[0]
-    colours = np.array([to_rgb(PALETTE[a % len(PALETTE)]) for a in range(mdp.n_actions)])
+    colours = np.array(action_colours(mdp.n_actions))
     rules, ends = arrays_of(policy)
     edges = np.append(0, np.minimum(ends, mdp.horizon)) / mdp.horizon
     cells = (rules @ colours).transpose(1, 0, 2).clip(0, 1)
@@ -117,7 +128,7 @@ def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings:
     return finish(ax, entries, labels | settings)
 
 
-def stage_one(result: Result, episodes: int | None = None) -> list[Axes]:
+def stage_one(result: Result, episodes: int | None = None, *, legend: bool = True) -> list[Axes]:
     """A run of `HorizonFree` in three panels: its branches, its two sets, and its regret.
 
     It shows the first `episodes` episodes: by default, Stage 1 and half as many again.
@@ -137,7 +148,7 @@ def stage_one(result: Result, episodes: int | None = None) -> list[Axes]:
         "known triples": sets.step(trace.index, trace["known"], where="mid")[0],
     }
     sets.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    finish(sets, lines, {"ylabel": "size", "ylim": (0, None)})
+    finish(sets, lines, {"ylabel": "size", "ylim": (0, None), "legend": legend})
     regret.plot(trace.index, result.regret[: len(trace)].cumsum())
     finish(regret, {}, {"xlabel": "episode", "ylabel": "cumulative regret"})
     return axes

@@ -1,5 +1,7 @@
 """The map of the 2022 algorithm: its timeline, and which result supports which."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from matplotlib.axes import Axes

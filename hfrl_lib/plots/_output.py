@@ -1,5 +1,7 @@
 """Figures as notebook outputs that carry alt text."""
 
+from __future__ import annotations
+
 import base64
 import io
 from html import escape

@@ -1,5 +1,7 @@
 """Distributions over three states, as points in a triangle (Chapter 8)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import Any

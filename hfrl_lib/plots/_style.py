@@ -1,11 +1,14 @@
 """Figure sizes, colours and legends."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import LogLocator, NullFormatter
 
@@ -35,6 +38,7 @@ AGENTS = {
 def panels(n: int = 1, height: float = 3.0, *, sharex: bool = False) -> list[Axes]:
     """A new figure of n stacked panels, each `height` inches tall."""
     n, height = _checks.whole(n, "n", 1, 12), _checks.real(height, "height", 0.5, 12)
+    _checks.flag(sharex, "sharex")
     size = (WIDTH, n * height)
     _, grid = plt.subplots(n, figsize=size, sharex=sharex, layout="constrained", squeeze=False)
     for ax in grid[:, 0]:
@@ -61,6 +65,13 @@ def looks(labels: Iterable[str]) -> dict[str, tuple[str, str]]:
     return {n: (AGENTS[n], MARKERS[AGENTS[n]]) if n in AGENTS else next(free) for n in names}
 
 
+def action_colours(n_actions: int) -> list[tuple[float, float, float]]:
+    """A colour of its own for each action. Black is left free."""
+    if n_actions < len(PALETTE):
+        return [to_rgb(colour) for colour in PALETTE[:n_actions]]
+    return [to_rgb(plt.get_cmap("turbo", n_actions + 1)(a + 1)) for a in range(n_actions)]
+
+
 def plain(text: object) -> str:
     """A user's name for something, which matplotlib must not read as mathematics."""
     return str(text).replace("$", r"\$")
@@ -83,7 +94,14 @@ def legend(ax: Axes, entries: dict[str, Any]) -> None:
 
 
 def finish(ax: Axes, entries: dict[str, Any], settings: dict[str, Any]) -> Axes:
-    """Apply `Axes.set` settings, such as xlabel or yscale, and add the legend."""
+    """Apply `Axes.set` settings, such as xlabel or yscale, and the legend unless legend=False."""
+    settings = dict(settings)
+    _checks.flag(with_legend := settings.pop("legend", True), "legend")
+    if unknown := [name for name in settings if not hasattr(ax, f"set_{name}")]:
+        raise TypeError(
+            f"this chart has no keyword {unknown[0]!r}. Beside its own arguments it takes legend=, "
+            "and the settings of Axes.set, such as title, xlabel, ylim and yscale"
+        )
     scales = {name: value for name, value in settings.items() if name.endswith("scale")}
     ax.set(**{**scales, **settings})  # scales first, since limits are read in them
     for axis in (ax.xaxis, ax.yaxis):
@@ -93,5 +111,5 @@ def finish(ax: Axes, entries: dict[str, Any], settings: dict[str, Any]) -> Axes:
             axis.set_major_formatter("{x:,g}")
             axis.set_minor_formatter(NullFormatter())
     ax.title.set(fontsize=10, fontweight="bold")
-    legend(ax, entries)
+    legend(ax, entries if with_legend else {})
     return ax
