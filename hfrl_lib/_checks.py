@@ -148,11 +148,19 @@ def distributions(array: NDArray[Any], name: str) -> Floats:
     wrong = np.abs(totals - 1) > _row_tolerance(array)
     if wrong.any():
         where, index = place(name, wrong)
-        remedy = "divide it by its sum" if totals[index] else "give a final state a self-loop"
-        remedy += f". {FORBIDDEN}" if name == "P" and not totals[index] else ""
+        remedy = "divide it by its sum" if totals[index] else _filling(rows.ndim, name)
         raise ValueError(f"{where} sums to {totals[index]:.9g}, not 1: {remedy}")
     rows /= totals[..., None]
     return rows
+
+
+def _filling(ndim: int, name: str) -> str:
+    """What to do about a row of zeros in a start (S,), a rule (S, A) or a model (S, A, S)."""
+    if ndim == 1:
+        return "give at least one state a probability"
+    if ndim == 2:
+        return "every state needs an action, even a final one, so put a 1 anywhere in that row"
+    return "give a final state a self-loop" + (f". {FORBIDDEN}" if name == "P" else "")
 
 
 def transitions(P: ArrayLike, name: str = "P") -> Floats:

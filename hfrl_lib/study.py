@@ -1,5 +1,7 @@
 """What the chapters need for their checks, their exercises and their solutions."""
 
+from __future__ import annotations
+
 import functools
 import os
 import textwrap

@@ -1,5 +1,7 @@
 """A slider that works both in JupyterLab and on a page with no kernel behind it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from html import escape
 from numbers import Real
