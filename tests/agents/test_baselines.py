@@ -79,3 +79,36 @@ def test_a_tiny_prior_draws_a_corner_in_proportion_to_its_weight():
 def test_a_bad_setting_is_refused(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def planned_value(agent, counts, r, H):
+    """What a learner with these counts believes of state 0."""
+    mdp = hf.MDP(counts / counts.sum(axis=2, keepdims=True), r, H)
+    learner = agent.start(hf.Task(*mdp.r.shape, H, 1, mdp.r), np.random.default_rng(0))
+    learner.counts += counts
+    learner.play(hf.Episode(mdp))
+    return learner.plan.values[0]
+
+
+@pytest.mark.parametrize(("shrink", "bonus"), [(False, 0.5 / 100), (True, 0.5 / 300)])
+def test_the_hoeffding_bonus_is_paid_at_each_of_nine_steps(shrink, bonus):
+    value = planned_value(hf.UCBVI(shrink=shrink), np.array([[[10_000]]]), [[0.01]], 9)
+    assert value == pytest.approx(9 * (0.01 + bonus))
+
+
+def test_rmis_widens_an_unseen_transition_by_five_iota_over_n():
+    counts = 1000 * np.eye(2, dtype=int)[:, None]  # state 1 pays, and has never been entered
+    value = planned_value(hf.RMIS(iota=3), counts, [[0], [0.5]], 2)
+    assert value == pytest.approx(0.5 * 5 * 3 / 1000)
+
+
+def test_psrls_prior_is_spread_over_the_next_states():
+    """A row has 1 + 2/4 on state 0 and 2/4 on each other, so P(state 3) is Beta(1/2, 5/2)."""
+    mdp = hf.MDP(np.eye(4)[[0] * 4, None], [[0], [0], [0], [1]], 2)
+    rng, drawn = np.random.default_rng(0), []
+    for _ in range(500):
+        learner = hf.PSRL(prior_mass=2).start(hf.Task(4, 1, 2, 1, mdp.r), rng)
+        learner.counts[0, 0, 0] = 1
+        learner.play(hf.Episode(mdp))
+        drawn.append(learner.plan.values[0])
+    assert stats.kstest(drawn, stats.beta(0.5, 2.5).cdf).pvalue > 1e-3

@@ -113,3 +113,20 @@ def test_the_printed_constants_run_through_both_stages():
     assert (trace.omitted > 0).sum() == 1 + 4 * math.ceil(400 * math.log(10))
     assert (trace.stage == 1).sum() == math.floor(math.sqrt(2**9 * 2**3 * math.log(20) * 20_000))
     assert trace.stage.iloc[-1] == 2 and result.regret[-1000:].max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("settings", "branch", "lengths"),
+    [({}, "collect", [80, 20]), ({"explore_factor": 1e30}, "explore", [80, 10])],
+)
+def test_each_phase_of_stage_1_has_its_own_length(monkeypatch, settings, branch, lengths):
+    """d = H(S + 1)/(S + 2). A collection lasts d′ = H − d, and an expedition's end d₂ = d′/2."""
+    asked, follow = [], hf.Episode.follow
+
+    def spy(self, policy, steps=None, until=None):
+        asked.append(steps)
+        return follow(self, policy, steps, until)
+
+    monkeypatch.setattr(hf.Episode, "follow", spy)
+    _, notes, _ = stage1_episode([(0, 0)], **settings)
+    assert notes["branch"] == branch and asked == [*lengths, None]

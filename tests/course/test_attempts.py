@@ -115,3 +115,11 @@ def test_work_sent_by_mail_joins_the_row_that_it_is_named_for(download, nb, take
     for order in permutations([first, mailed]):
         [(student, outcome)] = taken(*order).items()
         assert student == "leeann (12)" and outcome.startswith("new; ")
+
+
+def test_work_is_late_if_any_download_of_it_says_so(download, nb, taken):
+    punctual = download({"leeann_1234_99_ps1.ipynb": nb("work")})
+    late = download({"leeann_LATE_1234_99_ps1.ipynb": nb("work")})
+    assert taken(punctual) == {"leeann (1234)": "work"}
+    for order in ([late], [punctual, late], [late, punctual]):
+        assert taken(*order) == {"leeann (1234)": "work; late"}

@@ -340,3 +340,12 @@ def test_no_zip_is_written_that_cannot_be_used(tmp_path):
     waiting = [result("Bo", "moodle", "43", score=None)]
     assert not export.feedback_zip(waiting, {}, "ps1", tmp_path / "feedback.zip")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("score", "held", "same"),
+    [(87.125, "87.13", True), (87.125, "87.12", True), (87.124, "87.13", False)],
+)
+def test_a_grade_is_the_same_only_if_it_is_ours_rounded_to_two_places(fill, score, held, same):
+    ann = result("leeann", "canvas", "11", score=score)
+    assert fill([ann], having(CANVAS, held))[:2] == (same, having(CANVAS, held))
