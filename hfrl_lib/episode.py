@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._engine.evaluation import policy_values
 from hfrl_lib._engine.moves import possible_moves, with_stops
-from hfrl_lib._engine.sample.first_visits import Piece, pieces_by_pair
-from hfrl_lib._engine.sample.repeats import Stretch
+from hfrl_lib._engine.sample.first_visits import Order
 from hfrl_lib._engine.sample.sampling import Path, add_counts, sample_path
 from hfrl_lib.mdp import MDP, require_mdp
 from hfrl_lib.policy import Policy, fitted, fitted_exactly, rules_of
@@ -23,22 +23,40 @@ class Record:
     """The outcome of `Episode.follow`.
 
     Attributes:
-        counts: how often each transition was made, (S, A, S).
         steps: how many steps were taken.
         stopped: whether the `until` condition was met.
     """
 
     def __init__(self, path: Path, stopped: bool, paid: Floats, rng: np.random.Generator) -> None:
-        self.counts: Ints = np.zeros(paid.shape, np.int64)
         self.steps, self.stopped = path.steps, stopped
         self._path, self._paid, self._rng = path, paid, rng
-        add_counts(path.log, self.counts)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How often each transition was made, (S, A, S)."""
+        counts = np.zeros(self._paid.shape, np.int64)
+        self.add_to(counts)
+        return counts
+
+    def add_to(self, counts: NDArray[Any]) -> None:
+        """The same as `counts += record.counts`, and quicker when there are many states."""
+        if counts.shape != self._paid.shape:
+            raise ValueError(f"counts must have shape {self._paid.shape}, not {counts.shape}")
+        add_counts(self._path.log, counts)
+
+    @property
+    def visits(self) -> Ints:
+        """How often each pair was played, (S, A)."""
+        (S, A, _), log = self._paid.shape, self._path.log
+        visits = np.bincount(log[:, 2].astype(np.intp) // S, log[:, 3], S * A)  # exact, below 2⁵³
+        return visits.astype(np.int64).reshape(S, A)
 
     @property
     def rewards(self) -> Floats:
         """The total reward observed at each pair, (S, A)."""
-        (S, A, _), (_, _, cells, times) = self.counts.shape, self._path.log.T
-        totals = np.bincount(cells.astype(np.intp) // S, times * self._paid.flat[cells], S * A)
+        (S, A, _), log = self._paid.shape, self._path.log
+        cells = log[:, 2].astype(np.intp)
+        totals = np.bincount(cells // S, log[:, 3] * self._paid.flat[cells], S * A)
         return totals.reshape(S, A).astype(float, copy=False)
 
     def first_visits(self, s: int, a: int, n: int) -> tuple[Ints, float]:
@@ -46,19 +64,15 @@ class Record:
 
         Answers for different n and different pairs all describe one and the same path.
         """
-        S, A, _ = self.counts.shape
+        S, A, _ = self._paid.shape
         s, a = _checks.whole(s, "s", 0, S - 1), _checks.whole(a, "a", 0, A - 1)
-        n = _checks.whole(n, f"n, for the pair ({s}, {a}),", 0, int(self.counts[s, a].sum()))
-        successors = np.zeros(S, np.int64)
-        for piece in self._pieces[s, a]:
-            if n == successors.sum():
-                break
-            successors += piece.first_visits(s, a, n - int(successors.sum()))
+        n = _checks.whole(n, f"n, for the pair ({s}, {a}),", 0, self._order.visits(s, a))
+        successors = self._order.first_visits(s, a, n)
         return successors, float((successors * self._paid[s, a]).sum())
 
     @cached_property
-    def _pieces(self) -> dict[tuple[int, int], list[Piece | Stretch]]:
-        return pieces_by_pair(self._path.log, self._path.stretches, self.counts.shape, self._rng)
+    def _order(self) -> Order:
+        return Order(self._path, self._paid.shape, self._rng)
 
 
 class World:

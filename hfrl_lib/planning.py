@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._engine.evaluation import policy_values
-from hfrl_lib._engine.moves import Moves, all_moves, empirical_moves, possible_moves
+from hfrl_lib._engine.moves import Moves, all_moves, possible_moves
 from hfrl_lib._engine.plan.backup import Model
 from hfrl_lib._engine.plan.induction import induct
 from hfrl_lib.bounds import ConfidenceSet, box_of
@@ -49,7 +49,7 @@ def ranked(preference: ArrayLike | None, shape: tuple[int, ...]) -> Ints:
     scores = np.zeros(shape) if preference is None else _checks.numeric(preference, "preference")
     if scores.shape != shape:
         raise ValueError(f"preference must have shape {shape}, not {scores.shape}")
-    return np.ascontiguousarray(scores.argsort(axis=1, kind="stable"))
+    return np.ascontiguousarray(scores.argsort(axis=1, kind="stable"), np.int64)
 
 
 def plan(
@@ -169,9 +169,9 @@ def plan_with_bonus(
     to the preferred action.
     """
     n = _checks.count_table(counts)
-    moves, visits = empirical_moves(n)
+    moves = possible_moves(n)
     rewards = _checks.table(r, "r", n.shape[:2], least=0)
-    rewards.ravel()[visits == 0] = 1.0
+    rewards.ravel()[moves.firsts[1:] == moves.firsts[:-1]] = 1.0  # the unvisited pairs
     if spread is None:
         return plan(rewards, moves, horizon, preference, cap=1.0, clips_q=True)
     weights = _checks.numeric(spread, "spread")

@@ -150,12 +150,13 @@ def _teach_numba() -> None:
         jit.word: lambda n: lambda n: np.uint64(n),
         jit.floats: lambda n: lambda n: np.zeros(n),
         jit.ints: lambda n: lambda n: np.zeros(n, np.int64),
+        jit.unset_ints: lambda n: lambda n: np.empty(n, np.int64),
         jit.float_rows: lambda n, width: lambda n, width: np.zeros((n, width)),
         jit.int_rows: lambda n, width: lambda n, width: np.zeros((n, width), np.int64),
     }.items():
         overload(helper, jit_options=_OPTIONS)(compiled_form)
-    for function, allocates in jit.INNER:  # counting references would cost more than most do
-        register_jitable(_nrt=allocates, **_OPTIONS)(function)
+    for function, options in jit.INNER:
+        register_jitable(**options, **_OPTIONS)(function)
 
 
 def compile_all() -> None:

@@ -6,7 +6,7 @@ The discount is given as `lifetime` = 1/(1 − γ), because γ = 1 − 1e-12 kee
 import numpy as np
 
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.jit import IntVector, Matrix, Tensor, Vector, kernel
+from hfrl_lib._engine.jit import IntVector, Matrix, Tensor, Vector, inner, kernel
 from hfrl_lib._engine.numerics import Values, add_weighted_gap, solve_leaky
 
 ROUNDING = 1e-14  # relative error allowed for in the values that two actions are compared by
@@ -55,9 +55,17 @@ def _improve(
             if turn < 0 or earned / leaving > best * (1.0 + ROUNDING):
                 actions[s], best = a, earned / leaving
             elif a != kept and earned / leaving > best * (1.0 - ROUNDING):
-                is_close = True
+                is_close = is_close or r[s][a] != r[s][kept] or _differ(row, P[s][kept])
         improved |= actions[s] != kept
     return improved, is_close
+
+
+@inner
+def _differ(one: Vector, other: Vector) -> bool:
+    differ = False
+    for t in range(len(one)):
+        differ = differ or one[t] != other[t]
+    return differ
 
 
 def _settle_close_calls(

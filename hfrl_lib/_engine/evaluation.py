@@ -11,6 +11,7 @@ from hfrl_lib._engine.jit import (
     float_rows,
     floats,
     heed,
+    hot,
     inner,
     kernel,
 )
@@ -53,23 +54,23 @@ def _evaluate(moves: Moves, r: Matrix, rules: Rules, steps: int, answer: Vector)
             h -= periods * period
         for step in range(h - 1, begin - 1, -1):
             _take_step(moves, r, choices[first + step % period], mixtures, values, spare)
-            heed(step, len(moves.cells))
+            heed(step, len(moves.targets))
     for s in range(size):
         answer[s] = values[s]
 
 
-@inner
+@hot
 def _take_step(
     moves: Moves, r: Matrix, rule: IntVector, mixtures: Matrix, values: Vector, spare: Vector
 ) -> None:
     """V ← r + PV, under one rule."""
-    (firsts, _, targets, chances), n_actions = moves, len(r[0])
+    (firsts, targets, chances), n_actions = moves, len(r[0])
     for s in range(len(rule)):
         value, (low, high) = 0.0, actions_of(rule[s], n_actions)
         for a in range(low, high):
             q, pair = r[s][a], s * n_actions + a
             for move in range(firsts[pair], firsts[pair + 1]):
-                q += chances[move] * values[targets[move]]
+                q += chances[move] * values[min(targets[move], len(rule))]
             value += share_of(rule[s], a, mixtures) * q
         spare[s] = value
     for s in range(len(rule)):

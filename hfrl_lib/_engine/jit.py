@@ -14,23 +14,26 @@ from functools import wraps
 from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Floats, Ints
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 # What kernels take. These annotations are their signatures, and the arrays must be in C order.
 Vector = Annotated[Floats, "float64", 1]
 Matrix = Annotated[Floats, "float64", 2]
 Tensor = Annotated[Floats, "float64", 3]
 IntVector = Annotated[Ints, "int64", 1]
+IndexVector = Annotated[NDArray[np.uint32], "uint32", 1]
 IntMatrix = Annotated[Ints, "int64", 2]
 
 PATIENCE = 0.1  # seconds of plain Python between looks for machine code
 LEAST_CALL = 0.002  # what a call counts as, so that a session of small calls compiles too
 
-INNER: list[tuple[Callable[..., Any], bool]] = []  # each with whether it allocates
+INNER: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # each with its options for numba
 KERNELS: list["Kernel"] = []
 _waited = 0.0
 _running: tuple["Kernel", float] | None = None  # in plain Python, and since when
@@ -48,16 +51,18 @@ class _BeginAgain(Exception):
     """The kernel that is running now has machine code."""
 
 
-def inner(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Let kernels call `function`, which makes no arrays and returns none."""
-    INNER.append((function, False))
-    return function
+def _registrar(**options: Any) -> Callable[[_F], _F]:
+    def register(function: _F) -> _F:
+        INNER.append((function, options))
+        return function
+
+    return register
 
 
-def allocating(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """As `inner`, for a function that makes arrays. Only its own kind and kernels can call it."""
-    INNER.append((function, True))
-    return function
+# Kernels can call functions that have one of these decorators.
+inner = _registrar(_nrt=False)  # it makes no arrays and returns none, so counts no references
+hot = _registrar(_nrt=False, forceinline=True)  # the same, if passing its arrays would outweigh it
+allocating = _registrar(_nrt=True)  # it makes arrays, so `inner` and `hot` functions cannot call it
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -137,6 +142,11 @@ def float_rows(n: int, width: int) -> Matrix:
 def ints(n: int) -> IntVector:
     """Zeros, (n,)."""
     return cast(IntVector, [0] * n)
+
+
+def unset_ints(n: int) -> IntVector:
+    """Any numbers at all, (n,)."""
+    return ints(n)
 
 
 def int_rows(n: int, width: int) -> IntMatrix:

@@ -7,50 +7,84 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfrl_lib import _checks
-from hfrl_lib._arrays import Bools, Floats, Ints
-from hfrl_lib._engine.jit import IntVector, Vector
+from hfrl_lib._arrays import Bools, Floats
+from hfrl_lib._engine.jit import IndexVector, IntVector, Vector, heed, inner, kernel
 
 
 class Moves(NamedTuple):
     """The n possible moves (s, a, s′), grouped by pair. The pair (s, a) has the number sA + a."""
 
     firsts: IntVector  # (SA + 1,): pair i has the moves from firsts[i] up to firsts[i + 1]
-    cells: IntVector  # (n,): each move's place in a flattened (S, A, S) array
-    targets: IntVector  # (n,): s′, or the extra state S if the move is a stop
+    targets: IndexVector  # (n,): s′, or S + s′ if the move is a stop
     chances: Vector  # (n,)
 
 
-def possible_moves(P: NDArray[Any]) -> Moves:
-    """The moves of P (S, A, S). If it holds counts, then so do their `chances`."""
-    flat = P.ravel()
-    cells = flat.astype(bool).nonzero()[0].astype(np.int64, copy=False)  # 32 bits in a browser
-    firsts = cells.searchsorted(_first_cells(flat.size, len(P))).astype(np.int64, copy=False)
-    return Moves(firsts, cells, cells % len(P), flat.take(cells).astype(float, copy=False))
+def possible_moves(table: NDArray[Any]) -> Moves:
+    """The moves of P, or the empirical model of counts N(s, a, s′). Either is (S, A, S)."""
+    (S, A, _), flat = table.shape, table.ravel()
+    firsts = np.empty(S * A + 1, np.int64)
+    targets, chances = np.empty(flat.size, np.uint32), np.empty(flat.size)  # mostly never touched
+    if flat.dtype == np.int64:
+        n = _list_counts(flat, firsts, targets, chances)
+    else:
+        n = _list_weights(flat.astype(float, copy=False), firsts, targets, chances)
+    if n < 0:
+        _checks.finite(table, "counts", least=0)  # to say which entry is wrong
+    return Moves(firsts, targets[:n], chances[:n])
 
 
-def empirical_moves(counts: NDArray[Any]) -> tuple[Moves, Floats]:
-    """The moves of the empirical model of `counts` (S, A, S), and each pair's visits (SA,)."""
-    moves = possible_moves(counts)
-    if not _checks.within(moves.chances, 0.0):
-        _checks.finite(counts, "counts", least=0)  # to say which
-    pairs = moves.cells // len(counts)
-    visits = np.bincount(pairs.astype(np.intp, copy=False), moves.chances, len(moves.firsts) - 1)
-    np.divide(moves.chances, visits.take(pairs), out=moves.chances)
-    return moves, visits.astype(float, copy=False)
+@kernel
+def _list_counts(flat: IntVector, firsts: IntVector, targets: IndexVector, chances: Vector) -> int:
+    return _list(flat, firsts, targets, chances)
+
+
+@kernel
+def _list_weights(flat: Vector, firsts: IntVector, targets: IndexVector, chances: Vector) -> int:
+    return _list(flat, firsts, targets, chances)
+
+
+@inner
+def _list(
+    flat: Vector | IntVector, firsts: IntVector, targets: IndexVector, chances: Vector
+) -> int:
+    """Returns the number of moves, or −1 if an entry is negative or not finite."""
+    size, n = len(flat) // (len(firsts) - 1), 0
+    for pair in range(len(firsts) - 1):
+        row, firsts[pair], total, found = flat[pair * size : (pair + 1) * size], n, 0.0, 0
+        for t in range(size):  # this loop is quick, and saves most of the next on a sparse table
+            found += row[t] != 0
+        for t in range(size):
+            if found == 0:
+                break
+            if row[t] != 0:
+                if not 0 < row[t] <= 1e100:
+                    return -1
+                targets[n], chances[n] = t, row[t]
+                total, n, found = total + row[t], n + 1, found - 1
+        for move in range(firsts[pair], n):
+            chances[move] /= total
+        heed(pair, size)
+    firsts[len(firsts) - 1] = n
+    return n
 
 
 def all_moves(rows: Floats) -> Moves:
-    """Every move of `rows` (S, A, S), even those with no chance."""
-    cells = np.arange(rows.size, dtype=np.int64)
-    return Moves(_first_cells(rows.size, len(rows)), cells, cells % len(rows), rows.ravel())
+    """Every move of `rows` (S, A, S), even those with no chance. The rows are taken as they are."""
+    return Moves(*_every_move(*rows.shape[:2]), rows.ravel())
 
 
-@lru_cache(maxsize=8)
-def _first_cells(n_cells: int, n_states: int) -> Ints:
-    return np.arange(0, n_cells + 1, n_states, dtype=np.int64)
+@lru_cache(maxsize=1)
+def _every_move(S: int, A: int) -> tuple[IntVector, IndexVector]:
+    return S * np.arange(S * A + 1, dtype=np.int64), np.tile(np.arange(S, dtype=np.uint32), S * A)
+
+
+def pairs_of(moves: Moves) -> NDArray[np.intp]:
+    """The pair to which each move belongs, (n,)."""
+    return np.arange(len(moves.firsts) - 1).repeat(np.diff(moves.firsts).astype(np.intp))
 
 
 def with_stops(moves: Moves, stop: Bools) -> Moves:
-    """Send to the extra state S the moves that a mask of states (S,) or triples (S, A, S) stops."""
-    stops = stop.take(moves.targets if stop.ndim == 1 else moves.cells)
-    return moves._replace(targets=np.where(stops, len(stop), moves.targets))
+    """Mark the moves that a mask of states (S,) or of triples (S, A, S) stops."""
+    S, targets = len(stop), moves.targets
+    stops = stop[targets] if stop.ndim == 1 else stop.reshape(-1, S)[pairs_of(moves), targets]
+    return moves._replace(targets=np.where(stops, targets + np.uint32(S), targets))

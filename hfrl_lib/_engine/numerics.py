@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib._engine.jit import Matrix, Vector, float_rows, floats, heed, inner, kernel
+from hfrl_lib._engine.jit import Matrix, Vector, float_rows, floats, heed, hot, inner, kernel
 
 
 class Values(NamedTuple):
@@ -128,9 +128,18 @@ def eliminate(flow: Matrix, leak: Vector) -> None:
             elif row[k] != 0.0:
                 row[k] = share = row[k] / leaving
                 leak[i] += share * leak[k]
-                for j in range(k + 1, size):
+                for j in range(max(k + 1, 0), size):  # numba is quicker if it sees that j ≥ 0
                     row[j] += share * onward[j]
         heed(k, size * size)
+
+
+@hot
+def _dot(x: Vector, y: Vector, first: int, last: int) -> float:
+    """Σ x(i) y(i) over a range, in two sums that need not wait for each other."""
+    even, odd = x[first] * y[first] if (last - first) % 2 else 0.0, 0.0
+    for i in range(first + (last - first) % 2, last, 2):
+        even, odd = even + x[i] * y[i], odd + x[i + 1] * y[i + 1]
+    return float(even + odd)
 
 
 @inner
@@ -138,15 +147,10 @@ def substitute(factors: Matrix, x: Vector) -> None:
     """Turn the income in `x` into the solution. A state that can never leak gets 0."""
     size = len(x)
     for i in range(size):
-        row, total = factors[i], x[i]
-        for k in range(i):
-            total += row[k] * x[k]
-        x[i] = total
+        x[i] += _dot(factors[i], x, 0, i)
     for k in range(size - 1, -1, -1):
-        row, total = factors[k], x[k]
-        for j in range(k + 1, size):
-            total += row[j] * x[j]
-        x[k] = total / row[k] if row[k] != 0.0 else 0.0
+        row = factors[k]
+        x[k] = (x[k] + _dot(row, x, k + 1, size)) / row[k] if row[k] != 0.0 else 0.0
 
 
 def solve_leaky(flow: Floats, leak: Floats, income: Floats) -> Floats:

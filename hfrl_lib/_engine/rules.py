@@ -71,7 +71,7 @@ def share_of(choice: int, a: int, mixtures: Matrix) -> float:
 @inner
 def fill_matrix(moves: Moves, rule: IntVector, mixtures: Matrix, matrix: Matrix) -> None:
     """Write the rule's transition matrix (S + 1, S + 1), in which state S absorbs every stop."""
-    (firsts, _, targets, chances), size = moves, len(rule)
+    (firsts, targets, chances), size = moves, len(rule)
     n_actions = (len(firsts) - 1) // size
     for s in range(size):
         row, (low, high) = matrix[s], actions_of(rule[s], n_actions)
@@ -79,7 +79,7 @@ def fill_matrix(moves: Moves, rule: IntVector, mixtures: Matrix, matrix: Matrix)
         for a in range(low, high):
             share, pair = share_of(rule[s], a, mixtures), s * n_actions + a
             for move in range(firsts[pair], firsts[pair + 1]):
-                row[targets[move]] += share * chances[move]
+                row[min(targets[move], size)] += share * chances[move]
     clear(matrix[size])
     matrix[size][size] = 1.0
 

@@ -58,7 +58,6 @@ def check_ties(ties: Ties) -> None:
         raise ValueError(f"ties must be 'least_visited' or 'first', not {ties!r}")
 
 
-def preference(ties: Ties, counts: Ints) -> Ints:
+def preference(ties: Ties, visits: Ints) -> Ints:
     """A score for each pair, (S, A): of equally good actions, planners start from the lowest."""
-    visits: Ints = counts.sum(axis=2)
     return visits if ties == "least_visited" else np.zeros_like(visits)

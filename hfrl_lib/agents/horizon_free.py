@@ -118,7 +118,8 @@ class HorizonFreeLearner:
         """Lines 5-29: reach an omitted pair, sample from there, and finish at random."""
         plausible = ConfidenceSet(self.counts, self.constants.iota)  # line 5
         targets, d = self.omitted.any(axis=1), self.constants.reach_steps
-        plan = plan_to_reach(plausible, targets, d, preference(self.ties, self.counts))  # line 6
+        order = preference(self.ties, self.counts.sum(axis=2))
+        plan = plan_to_reach(plausible, targets, d, order)  # line 6
         episode.note(optimistic_value=plan.values[episode.state], replanned=True)
         record = episode.follow(plan.policy, d, until=targets)  # lines 7-10
         self.observe(record)
@@ -130,7 +131,8 @@ class HorizonFreeLearner:
 
     def sample_from_omitted_state(self, episode: Episode) -> None:
         """Lines 11-24: improve the reference model if it needs it, and otherwise collect."""
-        s, constants, order = episode.state, self.constants, preference(self.ties, self.counts)
+        s, constants = episode.state, self.constants
+        order = preference(self.ties, self.counts.sum(axis=2))
         candidates = np.flatnonzero(self.omitted[s])
         start = (s, int(candidates[order[s, candidates].argmin()]))  # line 11: (s₁*, a₁*)
         reference = chains.reference_model(self.counts, constants.known_count)  # lines 13-16

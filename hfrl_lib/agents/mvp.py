@@ -50,6 +50,7 @@ class MVPLearner:
         self.counts = no_counts(task)  # N(s, a, s′)
         self.visits = self.counts.sum(axis=2)  # N(s, a)
         self.frozen_counts = no_counts(task)  # N(s, a, s′) at the last trigger: n(s, a) · P̂
+        self.next_trigger = np.ones(self.visits.shape, np.int64)  # 2n(s, a), or 1
         self.recent_reward = np.zeros(self.counts.shape[:2])  # θ(s, a): since the last trigger
         self.reward_estimate = np.zeros(self.counts.shape[:2])  # r̂(s, a)
         self.plan = self.plan_for(self.horizon)  # nothing is visited, so Q = 1
@@ -66,12 +67,12 @@ class MVPLearner:
     def observe(self, record: Record) -> bool:
         """Lines 11-17 for a whole episode at once. Returns TRIGGERED."""
         before, rewards = self.visits, record.rewards
-        after = before + record.counts.sum(axis=2)
-        next_trigger = np.maximum(2 * self.frozen_counts.sum(axis=2), 1)
-        triggered = np.argwhere(after >= next_trigger)  # line 12
+        after = before + record.visits
+        triggered = np.argwhere(after >= self.next_trigger).tolist()  # line 12
         for s, a in triggered:
             # A pair may double many times in one episode; the last time overwrites the others.
             n = 1 << (int(after[s, a]).bit_length() - 1)  # line 15
+            self.next_trigger[s, a] = 2 * n
             successors, reward_to_n = record.first_visits(s, a, n - before[s, a])
             if n // 2 > before[s, a]:  # the trigger before it, at n/2, fell in this episode too
                 theta = reward_to_n - record.first_visits(s, a, n // 2 - before[s, a])[1]
@@ -81,7 +82,7 @@ class MVPLearner:
             self.frozen_counts[s, a] = self.counts[s, a] + successors  # line 14
             self.recent_reward[s, a] = -reward_to_n  # so that θ restarts from 0 at visit n
         self.recent_reward += rewards  # line 11
-        self.counts += record.counts
+        record.add_to(self.counts)
         self.visits = after
         return len(triggered) > 0
 
@@ -91,5 +92,5 @@ class MVPLearner:
         iota_over_n = agent.iota / np.maximum(self.frozen_counts.sum(axis=2), 1)
         fixed_bonus = agent.c2 * np.sqrt(r_hat * iota_over_n) + agent.c3 * iota_over_n
         spread = agent.c1 * np.sqrt(iota_over_n)  # multiplies √Var(P̂, V)
-        order = preference(agent.ties, self.counts)
+        order = preference(agent.ties, self.visits)
         return plan_with_bonus(self.frozen_counts, r_hat + fixed_bonus, steps, spread, order)

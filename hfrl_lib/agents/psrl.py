@@ -46,11 +46,12 @@ class PSRLLearner:
         """Act as if one draw from the posterior were the truth."""
         mass = self.agent.prior_mass
         model = _dirichlet(self.counts.astype(float) + mass / self.task.n_states, self.rng)
-        r, order = self.rewards.sampled(mass, self.rng), preference(self.agent.ties, self.counts)
+        r = self.rewards.sampled(mass, self.rng)
+        order = preference(self.agent.ties, self.counts.sum(axis=2))
         self.plan = chains.best_value(model, r, self.task.horizon, order)
         episode.note(sampled_value=self.plan.values[episode.state], replanned=True)
         record = episode.follow(self.plan.policy)
-        self.counts += record.counts
+        record.add_to(self.counts)
         self.rewards.observe(record)
 
 

@@ -38,7 +38,7 @@ class LearntRewards:
 
     def observe(self, record: Record) -> None:
         """Count a stretch of play."""
-        self.visits += record.counts.sum(axis=2)
+        self.visits += record.visits
         self.paid += record.rewards
 
     def optimistic(self, iota: float) -> Floats:

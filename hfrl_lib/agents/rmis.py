@@ -55,12 +55,12 @@ class RMISLearner:
         """One pass through the loop of line 3."""
         plausible = ConfidenceSet(self.counts, self.agent.iota)  # line 4
         r = self.rewards.optimistic(self.agent.iota)
-        order = preference(self.agent.ties, self.counts)
+        order = preference(self.agent.ties, self.counts.sum(axis=2))
         self.plan = plan_optimistically(plausible, r, self.task.horizon, order)  # lines 5-7
         episode.note(optimistic_value=self.plan.values[episode.state], replanned=True)
         self.observe(episode.follow(self.plan.policy))  # lines 8-11
 
     def observe(self, record: Record) -> None:
         """Count a stretch of play."""
-        self.counts += record.counts
+        record.add_to(self.counts)
         self.rewards.observe(record)

@@ -56,18 +56,19 @@ class UCBVILearner:
         """Plan afresh, and follow the plan."""
         if isinstance(self.rewards, LearntRewards):  # one radius serves both r̂ and P̂
             refuse_warm_start(self.counts, self.rewards.visits, "UCBVI(learn_rewards=True)")
-        n = np.maximum(self.counts.sum(axis=2), 1)
+        visits = self.counts.sum(axis=2)
+        n = np.maximum(visits, 1)
         radius = self.scale / np.sqrt(n)
         if self.agent.bonus == "hoeffding":  # it allows for the error in r̂ as well as in P̂V
             r, spread = self.rewards.optimistic(0.0) + radius, None
         else:  # radius · √Var(P̂, V), which the planner adds, and two terms that do not involve V
             fixed_bonus = radius**2 + radius * np.sqrt(self.counts @ self.value_errors() / n)
             r, spread = self.rewards.optimistic(self.scale**2) + fixed_bonus, radius
-        order = preference(self.agent.ties, self.counts)
+        order = preference(self.agent.ties, visits)
         self.plan = plan_with_bonus(self.counts, r, self.task.horizon, spread, order)
         episode.note(optimistic_value=self.plan.values[episode.state], replanned=True)
         record = episode.follow(self.plan.policy)
-        self.counts += record.counts
+        record.add_to(self.counts)
         self.rewards.observe(record)
 
     def value_errors(self) -> Floats:

@@ -10,6 +10,7 @@ from hfrl_lib._engine.jit import (
     Vector,
     allocating,
     floats,
+    hot,
     inner,
     ints,
 )
@@ -24,7 +25,7 @@ NOISE = 1e-30  # the relative error of a term that has them
 class Model(NamedTuple):
     """Q(s, a) = reward + pV + spread · √Var(p, V), and V = min(max Q, cap).
 
-    The row p is that of `moves`. If there is `slack`, then `moves` lists every successor, and that
+    The row p is that of `moves`, and a pair that has none goes nowhere. If there is `slack`, then `moves` lists every successor, and that
     much more mass goes to the best of them, or to the worst, at most `room` of it to each.
     `slack`, `room` and `spread` are empty when unused.
     """
@@ -68,7 +69,7 @@ def first_backup(model: Model) -> Backup:
     return backup
 
 
-@inner
+@hot
 def forget_rows(backup: Backup) -> None:
     """The order has changed, so slack must be placed again."""
     for pair in range(len(backup.marginal)):
@@ -82,7 +83,7 @@ def forget_ceilings(backup: Backup) -> None:
         backup.ceilings[pair] = math.inf
 
 
-@inner
+@hot
 def place_slack(model: Model, backup: Backup, pair: int) -> None:
     """Bring a pair's row up to date, by giving its slack to the states in their order."""
     if backup.marginal[pair] < 0:
@@ -95,7 +96,7 @@ def place_slack(model: Model, backup: Backup, pair: int) -> None:
         backup.marginal[pair] = marginal
 
 
-@inner
+@hot
 def _sort_states(model: Model, values: Values, backup: Backup, tie: float) -> None:
     """Sort by insertion, since few states ever move."""
     order, moved = backup.order, False
@@ -118,7 +119,7 @@ def likeliest_target(moves: Moves, pair: int) -> int:
     return int(moves.targets[likeliest])
 
 
-@inner
+@hot
 def has_bonus(model: Model, pair: int) -> bool:
     """Whether the variance can add to this pair's Q."""
     firsts = model.moves.firsts
@@ -130,7 +131,7 @@ def has_bonus(model: Model, pair: int) -> bool:
 @inner
 def moments(moves: Moves, values: Values, pair: int) -> tuple[int, float, float]:
     """A reference state, the mean of V(s′) above that state's, and V(s′)'s standard deviation."""
-    (firsts, _, targets, chances), reference = moves, likeliest_target(moves, pair)
+    (firsts, targets, chances), reference = moves, likeliest_target(moves, pair)
     mean = variance = 0.0
     for move in range(firsts[pair], firsts[pair + 1]):
         mean += chances[move] * gap(values, targets[move], reference)
@@ -140,7 +141,7 @@ def moments(moves: Moves, values: Values, pair: int) -> tuple[int, float, float]
     return reference, mean, math.sqrt(variance)
 
 
-@inner
+@hot
 def back_up(
     model: Model, values: Values, backup: Backup, tie: float, risen: float
 ) -> tuple[float, bool]:
@@ -151,7 +152,7 @@ def back_up(
 
     Returns the new `risen`, and whether V is a fixed point.
     """
-    (firsts, _, targets, _), (rounded, residue), rows = model.moves, values, backup.rows
+    (firsts, targets, _), (rounded, residue), rows = model.moves, values, backup.rows
     size, n_actions, settled = len(rounded), len(model.rewards[0]), True
     boxed, skips = len(model.slack) > 0, len(model.spread) == 0
     if boxed:
@@ -206,7 +207,7 @@ def back_up(
     return risen + rise, settled and not changed
 
 
-@inner
+@hot
 def _add_gains(cap: float, values: Values, backup: Backup) -> tuple[float, bool]:
     """Returns the greatest rise, or 0 if there is none, and whether any value changed."""
     (rounded, residue), (gains, rests), rise, changed = values, backup.gains, 0.0, False

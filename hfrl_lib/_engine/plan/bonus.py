@@ -30,7 +30,7 @@ def empty_bonus() -> Bonus:
 @inner
 def measure(model: Model, curve: Curve, degree: int, pair: int, bonus: Bonus) -> None:
     """Fill in the square and the tangent."""
-    (firsts, _, targets, chances), (square, tangent, mean, deviation) = model.moves, bonus
+    (firsts, targets, chances), (square, tangent, mean, deviation) = model.moves, bonus
     reference, weight = likeliest_target(model.moves, pair), model.spread[pair] * model.spread[pair]
     base, base_residue = curve.rounded[reference], curve.residue[reference]
     clear(square)

@@ -8,7 +8,7 @@ that some polynomial is not positive.
 
 from typing import NamedTuple
 
-from hfrl_lib._engine.jit import Vector, allocating, floats, heed, inner
+from hfrl_lib._engine.jit import Vector, allocating, floats, heed, hot, inner
 from hfrl_lib._engine.numerics import add_weighted_gap, clear, copy, long_sum, two_sum
 from hfrl_lib._engine.plan import bonus as bonuses
 from hfrl_lib._engine.plan.backup import (
@@ -77,9 +77,8 @@ def certify(
             length = _against_placings(model, backup, walk, degree, allowance, length)
         for s in range(size if phase < period - 1 else 0):
             _advance(model, pattern.capped[phase][s], walk, s, degree)
-            copy_from = walk.lead, walk.rest
             for j in range(degree + 1):
-                walk.now.rounded[s][j], walk.now.residue[s][j] = copy_from[0][j], copy_from[1][j]
+                walk.now.rounded[s][j], walk.now.residue[s][j] = walk.lead[j], walk.rest[j]
         heed(phase, DEGREE * len(backup.rows))
     return degree, excess, length
 
@@ -90,7 +89,7 @@ def _enter_phase(
     allowance: float,
 ) -> None:  # fmt: skip
     """Bring back the phase's rows, and work out each state's allowance."""
-    (firsts, _, targets, _), size, n_actions = model.moves, len(walk.sizes), len(model.rewards[0])
+    (firsts, targets, _), size, n_actions = model.moves, len(walk.sizes), len(model.rewards[0])
     order, moved = pattern.orders[phase], False
     for s in range(size):
         walk.sizes[s] = size_of(walk.now.rounded[s], degree)
@@ -110,13 +109,13 @@ def _enter_phase(
     copy(walk.by_state, walk.noise)
 
 
-@inner
+@hot
 def _gain(
     model: Model, backup: Backup, walk: Walk, degree: int, s: int, a: int, gain: Vector,
     rest: Vector,
 ) -> float:  # fmt: skip
     """Write reward + Σ p(t) (U(t) − U(s)) as gain + rest. Returns its rounding error."""
-    (firsts, _, targets, _), (rounded, residue) = model.moves, walk.now
+    (firsts, targets, _), (rounded, residue) = model.moves, walk.now
     pair, here, here_residue, noise = s * len(model.rewards[0]) + a, rounded[s], residue[s], 0.0
     plain = PLAIN * walk.allowed[s] / (firsts[pair + 1] - firsts[pair] + 1)
     clear(gain)
@@ -169,7 +168,7 @@ def _held_gains(
     return top, length
 
 
-@inner
+@hot
 def _advance(model: Model, capped: int, walk: Walk, s: int, degree: int) -> None:
     """Write U(s) after this phase's step as `walk.lead` + `walk.rest`."""
     now, gains = walk.now, walk.gains
@@ -272,6 +271,11 @@ def _against_placings(
         for other in range(size):
             t, sign = backup.order[other], model.outlook if other > place else -model.outlook
             there, there_residue = rounded[t], residue[t]
+            highest = sign * (there[0] - high[0]) + 1e-15 * (walk.sizes[t] + walk.sizes[last])
+            for j in range(1, degree + 1):
+                highest += abs(there[j] - high[j])
+            if highest < 0.0 or t == last:  # most states stay well clear
+                continue
             for j in range(degree + 1):
                 lead[j] = sign * ((there[j] - high[j]) + (there_residue[j] - low[j]))
             lead[0] -= allowed

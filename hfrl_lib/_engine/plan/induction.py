@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hfrl_lib._arrays import Floats
-from hfrl_lib._engine.jit import IntVector, Vector, allocating, floats, heed, inner, ints, kernel
+from hfrl_lib._engine.jit import (
+    IntVector,
+    Vector,
+    allocating,
+    floats,
+    heed,
+    inner,
+    ints,
+    kernel,
+)
+from hfrl_lib._engine.moves import pairs_of
 from hfrl_lib._engine.numerics import Values, copy
 from hfrl_lib._engine.plan import guess as guessing
 from hfrl_lib._engine.plan.backup import (
@@ -25,6 +35,7 @@ from hfrl_lib._engine.plan.pattern import (
     Pattern,
     empty_pattern,
     hold,
+    moves_fast,
     period_of_choices,
     period_of_cycles,
     signature,
@@ -37,7 +48,7 @@ TIE = 1e-12
 MAX_EFFORT = 20_000_000  # in backups. A longer horizon must be mostly jumped over
 
 # Only speed depends on these.
-SETTLING = 3  # the steps taken after a jump that a rival cut short
+SETTLING = 3  # the steps taken between jumps, in which a switch reaches the fast states
 LEAST_JUMP = 24  # in periods
 # By how much a jump may lengthen, if the last one's polynomial had this degree.
 GROWTH = tuple(min(0.9 * 1e10 ** (1 / max(d, 1) - 1 / DEGREE), 256.0) for d in range(DEGREE + 1))
@@ -86,7 +97,7 @@ def induct(
 def _may_magnify_errors(model: Model) -> bool:
     """Whether some pair's Q may fall as a successor's value rises, by more than its reward hides."""
     moves, squares = model.moves, model.spread**2
-    pairs = moves.cells // len(model.rewards)
+    pairs = pairs_of(moves)
     may_fall = squares[pairs] * (1 - moves.chances) > moves.chances
     return bool((may_fall & (squares > 2 * model.rewards.ravel())[pairs]).any())
 
@@ -130,7 +141,7 @@ def _induct(
     copy(terminal, values.rounded)
     plan = Induction(values, first_backup(model), log, tally, horizon, tolerance)
     # What a jump costs, in backups.
-    price = 60 + (size**3 // 8 + 16 * size * size) // (len(model.moves.cells) + 8 * size)
+    price = 60 + (size**3 // 8 + 16 * size * size) // (len(model.moves.targets) + 8 * size)
     period = _take_steps(model, plan, horizon if horizon <= 4 * price else price // 3)
     if tally[DONE] < horizon and not log.used[IS_FULL]:
         _jump_and_step(model, plan, period, price)
@@ -152,55 +163,53 @@ def _jump_and_step(model: Model, plan: Induction, period: int, price: int) -> No
     while tally[DONE] < horizon and not plan.log.used[IS_FULL]:
         if horizon > MAX_EFFORT and tally[EFFORT] > MAX_EFFORT:
             return
-        done, effort = tally[DONE], tally[EFFORT]
+        done, effort, settling = tally[DONE], tally[EFFORT], SETTLING
         if horizon - done > 2 * price * period:
             pattern = _hold_pattern(model, plan, period)
             cycles = period_of_cycles(pattern.chain)
             if cycles > 1 and cycles * period <= min(MAX_PERIOD, (horizon - done) // price):
                 pattern = _hold_pattern(model, plan, cycles * period)
             _jump_on(model, plan, pattern, guess, walk, price)
+            settling = SETTLING if moves_fast(pattern.chain) else 0
         if tally[DONE] - done > tally[EFFORT] - effort:
-            wait = max(SETTLING, 3 * period if period > 1 else 0)
+            wait = 3 * period if period > 1 else settling
         else:
-            wait = min(max(2 * wait, (tally[EFFORT] - effort) // 4), MAX_EFFORT // 4)
+            wait = min(max(2 * wait, (tally[EFFORT] - effort) // 4, SETTLING), MAX_EFFORT // 4)
         period = _take_steps(model, plan, wait)
 
 
 @inner
-def _take_step(model: Model, plan: Induction, risen: float) -> float:
-    """One true backup, unless the horizon is reached. `risen` is as in `back_up`."""
-    tally, horizon = plan.tally, plan.horizon
-    if tally[DONE] < horizon:
-        tie = min(TIE, plan.tolerance / (4.0 * horizon))
-        risen, settled = back_up(model, plan.values, plan.backup, tie, risen)
-        write_step(plan.log, plan.backup.actions, horizon - 1 - tally[DONE])
-        heed(tally[EFFORT], len(plan.backup.rows) + len(plan.backup.ceilings))
+def _back_up(model: Model, plan: Induction, steps: int, signatures: Vector) -> None:
+    """Take true backups, up to the horizon. Note the signatures of the last ones, latest first."""
+    (values, backup, log, tally, horizon, tolerance), risen = plan, 0.0
+    tie, cost = min(TIE, tolerance / (4.0 * horizon + 1.0)), len(backup.rows) + len(backup.ceilings)
+    forget_ceilings(backup)
+    for to_go in range(steps, 0, -1):
+        if tally[DONE] == horizon or log.used[IS_FULL]:
+            return
+        risen, settled = back_up(model, values, backup, tie, risen)
+        write_step(log, backup.actions, horizon - 1 - tally[DONE])
         tally[DONE], tally[EFFORT] = horizon if settled else tally[DONE] + 1, tally[EFFORT] + 1
-    return risen
+        if to_go <= len(signatures):
+            signatures[to_go - 1] = signature(backup)
+        heed(tally[EFFORT], cost)
 
 
 @allocating
 def _take_steps(model: Model, plan: Induction, steps: int) -> int:
     """Take true backups. Returns the period with which their choices ended by repeating."""
-    left, risen = plan.horizon - plan.tally[DONE], 0.0
-    signatures = floats(min(steps - steps // 3, 2 * MAX_PERIOD) if steps < left else 0)
-    forget_ceilings(plan.backup)
-    for to_go in range(min(steps, left), 0, -1):
-        risen = _take_step(model, plan, risen)
-        if plan.tally[DONE] == plan.horizon or plan.log.used[IS_FULL]:
-            return 1
-        if to_go <= len(signatures):
-            signatures[to_go - 1] = signature(plan.backup)
+    is_last = steps >= plan.horizon - plan.tally[DONE]
+    signatures = floats(0 if is_last else min(steps - steps // 3, 2 * MAX_PERIOD))
+    _back_up(model, plan, steps, signatures)
     return period_of_choices(signatures)
 
 
 @allocating
 def _hold_pattern(model: Model, plan: Induction, period: int) -> Pattern:
     """Take a period of true backups, and keep their choices."""
-    pattern, risen = empty_pattern(period, len(model.rewards)), 0.0
-    forget_ceilings(plan.backup)
+    pattern = empty_pattern(period, len(model.rewards))
     for phase in range(period):
-        risen = _take_step(model, plan, risen)
+        _back_up(model, plan, min(period, 1), pattern.spare[0][:0])
         hold(model, plan.values, plan.backup, pattern, phase)
     return pattern
 

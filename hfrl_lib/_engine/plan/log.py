@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hfrl_lib._engine.jit import IntMatrix, IntVector, inner
+from hfrl_lib._engine.jit import IntMatrix, IntVector, hot, inner
 from hfrl_lib._engine.rules import END, FIRST, PERIOD
 
 SEGMENTS, RULES, IS_FULL = range(3)  # the entries of `Log.used`
@@ -16,7 +16,7 @@ class Log(NamedTuple):
     used: IntVector  # (3,)
 
 
-@inner
+@hot
 def _continues(log: Log, rule: IntVector, h: int) -> bool:
     """Whether the latest segment, if it began earlier, would play this rule at step h."""
     if log.used[SEGMENTS] == 0:
@@ -50,7 +50,7 @@ def _store(log: Log, rule: IntVector, number: int) -> None:
         log.choices[number * len(rule) + s] = rule[s]
 
 
-@inner
+@hot
 def write_step(log: Log, rule: IntVector, h: int) -> None:
     """Play `rule` at step h."""
     if not _continues(log, rule, h) and _open_segment(log, h + 1, 1, len(rule)):

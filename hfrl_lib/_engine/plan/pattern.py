@@ -14,6 +14,7 @@ from hfrl_lib._engine.jit import (
     allocating,
     float_rows,
     heed,
+    hot,
     inner,
     int_rows,
     ints,
@@ -47,7 +48,7 @@ def empty_pattern(period: int, size: int) -> Pattern:
 @inner
 def hold(model: Model, values: Values, backup: Backup, pattern: Pattern, phase: int) -> None:
     """Make the latest backup this phase of the pattern."""
-    (firsts, _, targets, _), (actions, capped, orders, chain, spare) = model.moves, pattern
+    (firsts, targets, _), (actions, capped, orders, chain, spare) = model.moves, pattern
     size, n_actions = len(chain), len(model.rewards[0])
     for s in range(size):
         actions[phase][s], capped[phase][s] = backup.actions[s], backup.capped[s]
@@ -77,6 +78,15 @@ def hold(model: Model, values: Values, backup: Backup, pattern: Pattern, phase: 
 
 
 @inner
+def moves_fast(chain: Matrix) -> bool:
+    """Whether some state is likely to be left."""
+    for s in range(len(chain)):  # noqa: SIM110 (numba has no generator expressions)
+        if chain[s][s] < 1.0 - LIKELY:
+            return True
+    return False
+
+
+@hot
 def signature(backup: Backup) -> float:
     """A number that is very likely to differ between backups whose choices differ."""
     total = 0.0

@@ -1,7 +1,6 @@
 """The order of a pair's visits, drawn only as far as someone asks (Appendix A)."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
@@ -10,20 +9,41 @@ from hfrl_lib._arrays import Ints
 from hfrl_lib._engine.numerics import solve_leaky
 from hfrl_lib._engine.sample.draws import without_replacement
 from hfrl_lib._engine.sample.repeats import Stretch
+from hfrl_lib._engine.sample.sampling import Path
 
 
-def pieces_by_pair(
-    log: Ints, stretches: Mapping[int, Stretch], shape: tuple[int, ...], rng: np.random.Generator
-) -> dict[tuple[int, int], list["Piece | Stretch"]]:
-    """For each pair, the pieces of the sampler's log that visit it, in order. shape: (S, A, S)."""
-    rows = np.column_stack([log[:, :2], *np.unravel_index(log[:, 2], shape), log[:, 3]])
-    pieces = defaultdict(list)
-    for (end, last_state), group in groupby(rows.tolist(), key=lambda row: row[:2]):
-        moves = [row[2:] for row in group]
-        piece = stretches.get(end) or Piece(np.array(moves), last_state, shape[0], rng)
-        for pair in {(s, a) for s, a, _, _ in moves}:
-            pieces[pair].append(piece)
-    return pieces
+class Order:
+    """What has been drawn of the order of a path's moves. shape: (S, A, S)."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], rng: np.random.Generator) -> None:
+        self.log, self.shape, self.rng = path.log, shape, rng
+        self.pieces: dict[int, Piece | Stretch] = dict(path.stretches)  # by the step they end at
+        self.rows: dict[int, list[list[int]]] = defaultdict(list)  # of the log, by pair
+        for row in path.log.tolist():
+            self.rows[row[2] // shape[0]].append(row)
+
+    def visits(self, s: int, a: int) -> int:
+        """How often the pair was visited."""
+        return sum(row[3] for row in self.rows[s * self.shape[1] + a])
+
+    def first_visits(self, s: int, a: int, n: int) -> Ints:
+        """The successors (S,) of the first n visits to (s, a)."""
+        successors = np.zeros(self.shape[0], np.int64)
+        for end, group in groupby(self.rows[s * self.shape[1] + a], key=lambda row: row[0]):
+            rows = list(group)
+            if len(rows) > 1 and 0 < n < sum(row[3] for row in rows):  # only now does order matter
+                return successors + self._piece(end).first_visits(s, a, n)
+            for _, _, cell, times in rows:
+                successors[cell % self.shape[0]] += min(times, n)
+                n -= min(times, n)
+        return successors
+
+    def _piece(self, end: int) -> "Piece | Stretch":
+        if end not in self.pieces:
+            _, last_states, cells, times = self.log[self.log[:, 0] == end].T
+            moves = np.column_stack([*np.unravel_index(cells.astype(np.intp), self.shape), times])
+            self.pieces[end] = Piece(moves, int(last_states[0]), self.shape[0], self.rng)
+        return self.pieces[end]
 
 
 class Piece:
@@ -40,12 +60,10 @@ class Piece:
         self.prefixes: dict[tuple[int, int], dict[int, Ints]] = {}  # pair → n → successors
 
     def first_visits(self, s: int, a: int, n: int) -> Ints:
-        """The successors (S,) of the first n visits to (s, a), or of all if there are fewer."""
+        """The successors (S,) of the first n visits to (s, a), which has more than n."""
         mine = (self.sources == s) & (self.actions == a)
         total = np.zeros(self.n_states, np.int64)
         total[self.targets[mine]] = self.counts[mine]
-        if n >= total.sum() or mine.sum() == 1:
-            return np.minimum(total, n)
         if (s, a) not in self.prefixes:
             shuffled = total.copy()
             if s != self.last_state and mine[last := self.last_exit(s)]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._engine.jit import IntMatrix, IntVector, Matrix, floats, heed, ints, kernel
-from hfrl_lib._engine.moves import Moves
+from hfrl_lib._engine.moves import Moves, pairs_of
 from hfrl_lib._engine.sample.draws import multinomial, new_seed, without_replacement
 
 KEPT_ENTRIES = 50_000_000  # of the blocks' matrices. Any others are worked out again
@@ -75,6 +75,13 @@ class Stretch:
                 counts.update(dict(zip(cells.tolist(), times.tolist(), strict=True)))
         return +counts
 
+    @property
+    def stop(self) -> int:
+        """The cell of the move that stopped the stretch, if one did."""
+        steps = (urns.items() for (_, length), urns in self.urns.items() if length == 1)
+        [stops] = (urn for urns in steps for (s, t), urn in urns if s < t == self.shape[0])
+        return int(stops[0][stops[1].argmax()])
+
     def first_visits(self, s: int, a: int, n: int) -> Ints:
         """The successors (S,) of the first n visits to (s, a), or of all if there are fewer."""
         S, A = self.shape
@@ -112,7 +119,8 @@ def draw_stretch(
 ) -> Stretch:  # fmt: skip
     """Play `length` steps from step h. `cycle` (period, S) holds choices, as in `Rules`."""
     (period, S), n_pairs = cycle.shape, len(moves.firsts) - 1
-    sources, actions = np.divmod(moves.cells // S, n_pairs // S)
+    pairs, targets = pairs_of(moves), np.minimum(moves.targets, S)
+    (sources, actions), cells = np.divmod(pairs, n_pairs // S), pairs * S + moves.targets % S
 
     def chances(phase: int) -> Floats:
         choices = cycle[phase, sources]
@@ -128,7 +136,7 @@ def draw_stretch(
             product[product < 1e-150] = 0.0
         else:
             product = np.zeros((S + 1, S + 1))
-            np.add.at(product, (sources, moves.targets), chances(kind[0]))
+            np.add.at(product, (sources, targets), chances(kind[0]))
             product[S, S] = 1.0
         return np.asarray(product / product.sum(axis=1, keepdims=True))
 
@@ -142,8 +150,8 @@ def draw_stretch(
         weights = chances(kind[0])
         for (s, t), n in blocks.items():  # steps after a stop make no move
             own = np.arange(*sources.searchsorted([s, s + 1]))
-            own = own[(moves.targets[own] == t) & (weights[own] > 0)]
-            yield moves.cells[own], _multinomials(rng, [n], weights[None, own])[0]
+            own = own[(targets[own] == t) & (weights[own] > 0)]
+            yield cells[own], _multinomials(rng, [n], weights[None, own])[0]
 
     kind = (h % period, length)
     ends = (state, int(_multinomials(rng, [1], matrix(kind)[[state]]).argmax()))

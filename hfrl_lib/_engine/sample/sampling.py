@@ -5,9 +5,10 @@ played, or one cycle of rules. Its rows are (the step at which the piece ends, t
 ends, a move's cell, how often that move was made).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hfrl_lib._arrays import Ints
 from hfrl_lib._engine.jit import IntVector, kernel
@@ -47,7 +48,7 @@ def sample_path(
                 stretch = draw_stretch(rng, moves, cycle, rules.mixtures, state, h, length)
                 cells, times = np.array(list(stretch.counts.items()), np.int64).T
                 h, state = h + int(times.sum()), stretch.ends[1]
-                last = cells[moves.targets[moves.cells.searchsorted(cells)] == state][0] % size
+                last = state if state < size else stretch.stop % size
                 logs.append(np.column_stack(np.broadcast_arrays(h, last, cells, times)))
                 stretches[h] = stretch
     log, state, h = _walk(rng, moves, rules, state, h, steps)
@@ -61,15 +62,18 @@ def _walk(
     while h < end:
         log = np.empty(4 * room, np.int64)
         rows, last_state, reached = play(seed, moves, rules, state, h, end, HALVING_PRICE, log)
-        if rows <= room:
+        if rows >= 0:
             return log[: 4 * rows].reshape(rows, 4), last_state, reached
-        room = rows  # the same seed gives the same path again
+        room *= 16  # the same seed gives the same path again
     return np.empty((0, 4), np.int64), state, h
 
 
-def add_counts(log: Ints, counts: Ints) -> None:
-    """Add the moves in a log to `counts` (S, A, S), which is in C order."""
-    _add_counts(log.ravel(), counts.ravel())
+def add_counts(log: Ints, counts: NDArray[Any]) -> None:
+    """Add the moves in a log to `counts` (S, A, S)."""
+    if counts.dtype == np.int64 and counts.flags.carray:
+        _add_counts(log.ravel(), counts.ravel())
+    else:
+        np.add.at(counts, np.unravel_index(log[:, 2].astype(np.intp), counts.shape), log[:, 3])
 
 
 @kernel
