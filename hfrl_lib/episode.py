@@ -134,9 +134,8 @@ class Episode:
         the episode is in one, which may be at once. Given triples (s, a, s′), as a list or a mask
         (S, A, S), it stops just after one of those transitions.
         """
-        world, start, (S, A) = self._world, self._state, self._world.r.shape
-        steps = self._remaining if steps is None else _checks.whole(steps, "steps")
-        self._require(steps)
+        world, start = self._world, self._state
+        steps = self._remaining if steps is None else self._require(_checks.whole(steps, "steps"))
         policy = fitted(policy, world.P, world.r, steps)
         moves, arrived = world.moves, False
         if until is None:
@@ -144,7 +143,7 @@ class Episode:
             if steps == world.horizon and policy.horizon in (None, steps):
                 self._whole_policy = policy
         else:
-            stop = _checks.mask(until, "until", S, A)
+            stop = _checks.mask(until, "until", *world.r.shape)
             moves, arrived = with_stops(moves, stop), stop.ndim == 1 and bool(stop[start])
             steps = 0 if arrived else steps
             values = policy_values(moves, world.r, rules_of(policy), steps)
@@ -173,12 +172,13 @@ class Episode:
         """Add columns to this episode's row of `Result.trace`."""
         self._notes.update(facts)
 
-    def _require(self, steps: int) -> None:
+    def _require(self, steps: int) -> int:
         if steps > self._remaining:
             raise ValueError(
                 f"the agent overran the episode: it asked for {steps:,} more step(s) with "
                 f"{self._remaining:,} left. Stop when episode.remaining is 0"
             )
+        return steps
 
     def _draw(self, probabilities: Floats) -> int:
         cumulative = probabilities.cumsum()
@@ -194,9 +194,9 @@ def play_episode(
     """
     episode = Episode.__new__(Episode)
     episode._begin(world, rng)
-    first_state = episode.state
+    first_state = episode._state
     play(episode)
-    if episode.remaining:
+    if episode._remaining:
         raise ValueError(
             f"the agent left episode {number:,} unfinished, with {episode.remaining:,} step(s) "
             "to go. play(episode) must go on until episode.remaining is 0"

@@ -61,7 +61,7 @@ def plan(
     steps = _checks.whole(horizon, "horizon", 0, _checks.MAX_HORIZON)
     order = ranked(preference, rewards.shape)
     model = Model(rewards, moves, slack, room, spread, order, outlook, cap, clips_q)
-    values, rules = induct(model, terminal, steps, _checks.MAX_ENTRIES)
+    values, rules = induct(model, terminal, steps)
     return Plan(values, from_rules(rules, rewards.shape[1]))
 
 

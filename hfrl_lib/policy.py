@@ -95,8 +95,8 @@ class Policy:
             steps = len(rules) if end == FOREVER else end - begin
             if (len(pairs) + steps) * len(rules[0]) > _checks.MAX_ENTRIES:
                 raise ValueError(
-                    f"this policy repeats {len(rules)} rules for {steps:,} steps, too many to list. "
-                    "Display it to see them, or ask for action(h, s)"
+                    f"this policy repeats {len(rules)} rules for {steps:,} steps, too many to "
+                    "list. Display it to see them, or ask for action(h, s)"
                 )
             pairs += ([(1, rule) for rule in rules] * (steps // len(rules) + 1))[:steps]
         return pairs
@@ -211,14 +211,17 @@ def fitted(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Poli
         policy = _from_actions(policy, P, r)
     rules, (n_states, n_actions) = policy._rules, r.shape
     S, A = rules.choices.shape[1], policy._n_actions
-    if not _covers(S, P, r) or n_actions < A or (n_actions > A and not policy._open_width):
+    fits = n_states == S and n_actions == A
+    if not fits and (
+        not _covers(S, P, r) or n_actions < A or (n_actions > A and not policy._open_width)
+    ):
         raise ValueError(
             f"policy is for {S} states and actions 0 to {A - 1}, but the MDP has {n_states} states "
             f"and actions 0 to {n_actions - 1}"
         )
     if (horizon := policy.horizon) is not None and horizon < steps:
         raise ValueError(f"policy covers {horizon:,} steps, but {steps:,} are to be played")
-    if n_actions > A or n_states > S:
+    if not fits:
         choices = np.zeros((len(rules.choices), n_states), np.int64)
         choices[:, :S] = rules.choices
         return from_rules(rules._replace(choices=choices), n_actions)

@@ -136,7 +136,9 @@ def run(
         regret[k] = best[first] - earned
         for name, fact in facts.items():
             column = notes.setdefault(name, [])
-            column += [None] * (k - len(column)) + [fact]
+            if len(column) < k:
+                column += [None] * (k - len(column))
+            column.append(fact)
         if keep and policy is not None:
             reservoir.offer(policy)
         if after_episode is not None:

@@ -24,20 +24,24 @@ import numpy as np
 
 from hfrl_lib._engine import jit
 
+WORTH_FINISHING = 10.0  # seconds lost to plain Python, after which an exit waits for the helper
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _FOLDER = Path(__file__).parent
 _EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_FOLDER.rglob("*.py"))))).hexdigest()
 _usable = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0") and bool(find_spec("numba"))
 _helper: subprocess.Popen[bytes] | None = None
 _loading = threading.Lock()
+_seconds_lost = 0.0
 
 
 class _NotCached(Exception):
     """numba was about to compile."""
 
 
-def load_what_is_ready() -> None:
+def load_what_is_ready(seconds_lost: float = 0.0) -> None:
     """Give each kernel its machine code if that is cached, and have the rest compiled."""
+    global _seconds_lost
+    _seconds_lost += seconds_lost
     if _usable:
         # Ctrl-C reaches only the main thread, so it cannot leave numba half imported.
         loading = ThreadPoolExecutor(1).submit(_load)
@@ -92,9 +96,15 @@ def _start_helper() -> subprocess.Popen[bytes]:
 
     @atexit.register
     def stop(owner: int = os.getpid()) -> None:
-        if os.getpid() == owner:
-            helper.kill()
-            helper.communicate()
+        if os.getpid() != owner:
+            return
+        # Otherwise a script that is slow, but quicker than the compiler, would be slow every time.
+        if _seconds_lost > WORTH_FINISHING and helper.poll() is None:
+            print("hfrl_lib: compiling, to be quick next time. Ctrl-C skips it", file=sys.stderr)
+            with suppress(KeyboardInterrupt):
+                helper.wait()
+        helper.kill()
+        helper.communicate()
 
     return helper
 
@@ -145,7 +155,7 @@ def _teach_numba() -> None:
         return context.get_dummy_value()
 
     hear: Any = intrinsic(lambda typing_context: (types.none(), check_signals))
-    for helper, compiled_form in {
+    compiled_forms: dict[Any, Any] = {
         jit.listen: lambda: lambda: hear(),
         jit.word: lambda n: lambda n: np.uint64(n),
         jit.floats: lambda n: lambda n: np.zeros(n),
@@ -153,8 +163,9 @@ def _teach_numba() -> None:
         jit.unset_ints: lambda n: lambda n: np.empty(n, np.int64),
         jit.float_rows: lambda n, width: lambda n, width: np.zeros((n, width)),
         jit.int_rows: lambda n, width: lambda n, width: np.zeros((n, width), np.int64),
-    }.items():
-        overload(helper, jit_options=_OPTIONS)(compiled_form)
+    }
+    for helper, compiled_form in compiled_forms.items():
+        overload(helper, jit_options={"error_model": "numpy"})(compiled_form)
     for function, options in jit.INNER:
         register_jitable(**options, **_OPTIONS)(function)
 
@@ -165,7 +176,10 @@ def compile_all() -> None:
 
     gc.disable()  # compiling makes millions of objects, and searching them takes seconds
     with FileLock(Path(_dispatcher(jit.KERNELS[0]).stats.cache_path, "compiling.lock")):
-        for kernel in jit.KERNELS:
+        # The planner takes longest, so it comes last.
+        for kernel in sorted(
+            jit.KERNELS, key=lambda kernel: ".plan." in kernel.function.__module__
+        ):
             try:
                 _dispatcher(kernel).compile(_signature(kernel))
             except Exception:  # a damaged file, as a full disk leaves

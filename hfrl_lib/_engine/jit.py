@@ -8,8 +8,10 @@ A kernel returns only numbers, and must be safe to begin again: that is how a lo
 to machine code.
 """
 
+import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
 from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
@@ -35,8 +37,18 @@ LEAST_CALL = 0.002  # what a call counts as, so that a session of small calls co
 
 INNER: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # each with its options for numba
 KERNELS: list["Kernel"] = []
-_waited = 0.0
-_running: tuple["Kernel", float] | None = None  # in plain Python, and since when
+
+
+@dataclass
+class _Wait(threading.local):
+    """A thread's time in plain Python."""
+
+    running: "Kernel | None" = None
+    since: float = 0.0  # when the running kernel's time was last counted
+    seconds: float = 0.0  # since the last look for machine code
+
+
+_wait = _Wait()
 
 
 class Kernel:
@@ -68,21 +80,21 @@ allocating = _registrar(_nrt=True)  # it makes arrays, so `inner` and `hot` func
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Let Python call `function` with NumPy arrays, in the fastest form that is ready."""
     KERNELS.append(this := Kernel(function))
+    as_written = this.function
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        global _running
         if this.compiled is None:
-            _running = this, time.perf_counter()
+            _wait.running, _wait.since = this, time.perf_counter() - LEAST_CALL
             try:
-                _look_for_machine_code(LEAST_CALL)
-                result = function(*map(plain, arguments))
-                _count_wait()
+                listen()
+                result = as_written(*map(plain, arguments))
+                _wait.seconds += time.perf_counter() - _wait.since
                 return result
             except _BeginAgain:
                 assert this.compiled is not None
             finally:
-                _running = None
+                _wait.running = None
         return this.compiled(*arguments)
 
     return cast(Callable[_P, _R], call)
@@ -97,29 +109,17 @@ def plain(argument: Any) -> Any:
     return argument
 
 
-def _count_wait() -> None:
-    global _running, _waited
-    if _running is not None:
-        (this, since), now = _running, time.perf_counter()
-        _running, _waited = (this, now), _waited + now - since
-
-
-def _look_for_machine_code(extra_wait: float) -> None:
-    global _waited
-    _waited += extra_wait
-    if _waited >= PATIENCE and _running is not None:
-        from hfrl_lib._engine import compiler
-
-        this, _waited = _running[0], 0.0
-        compiler.load_what_is_ready()
-        if this.compiled is not None:
-            raise _BeginAgain
-
-
 def listen() -> None:
     """In machine code, hear Ctrl-C. Plain Python hears it anyway, and looks for machine code."""
-    _count_wait()
-    _look_for_machine_code(0.0)
+    now = time.perf_counter()
+    _wait.seconds, _wait.since = _wait.seconds + now - _wait.since, now
+    if _wait.running is not None and _wait.seconds >= PATIENCE:
+        from hfrl_lib._engine import compiler
+
+        compiler.load_what_is_ready(_wait.seconds)
+        _wait.seconds, _wait.since = 0.0, time.perf_counter()
+        if _wait.running.compiled is not None:
+            raise _BeginAgain
 
 
 @inner

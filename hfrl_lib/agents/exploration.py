@@ -93,12 +93,12 @@ def collect_samples(
 
 def _reachable(model: Floats, start: Pair) -> Bools:
     """The states to which some path leads, if the pair `start` is played whenever it can be."""
-    leads_to = model.any(axis=1)
+    leads_to = model.sum(axis=1) > 0
     leads_to[start[0]] = model[start] > 0
     reached = new = np.arange(len(model)) == start[0]
     while (new := leads_to[new].any(axis=0) & ~reached).any():
         reached = reached | new
-    return reached
+    return np.asarray(reached)
 
 
 def _most_visits(pair: Pair, reference: Floats, constants: Constants, preference: Ints) -> Plan:

@@ -119,7 +119,8 @@ def draw_policy(mdp: MDP, policy: Policy, *, ax: Axes | None = None, **settings:
     ax = ax or panels(1, min(1.1 + 0.25 * mdp.n_states, 6))[0]
     colours = np.array(action_colours(mdp.n_actions))
     segments, choices, mixtures = rules_of(policy)
-    chances, ends, rules, begin = chances_of(choices, mixtures, mdp.n_actions), [], [], 0
+    chances, rules, begin = chances_of(choices, mixtures, mdp.n_actions), [], 0
+    ends: list[int] = []
     for end, first, period in np.minimum(segments, mdp.horizon).tolist():
         if period > 1 and mdp.horizon <= 200:  # single steps are wide enough to see
             ends += range(begin + 1, end + 1)

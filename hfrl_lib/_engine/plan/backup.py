@@ -25,9 +25,9 @@ NOISE = 1e-30  # the relative error of a term that has them
 class Model(NamedTuple):
     """Q(s, a) = reward + pV + spread · √Var(p, V), and V = min(max Q, cap).
 
-    The row p is that of `moves`, and a pair that has none goes nowhere. If there is `slack`, then `moves` lists every successor, and that
-    much more mass goes to the best of them, or to the worst, at most `room` of it to each.
-    `slack`, `room` and `spread` are empty when unused.
+    The row p is that of `moves`, and a pair that has none stays put. If there is `slack`, then
+    `moves` lists every successor, and that much more mass goes to the best of them, or to the
+    worst, at most `room` of it to each. `slack`, `room` and `spread` are empty when unused.
     """
 
     rewards: Matrix  # (S, A)

@@ -6,48 +6,26 @@ than the allowance: another action, the cap, or another placing of the slack. Ea
 that some polynomial is not positive.
 """
 
-from typing import NamedTuple
-
-from hfrl_lib._engine.jit import Vector, allocating, floats, heed, hot, inner
-from hfrl_lib._engine.numerics import add_weighted_gap, clear, copy, long_sum, two_sum
+from hfrl_lib._engine.jit import heed, hot, inner
+from hfrl_lib._engine.numerics import copy, long_sum, two_sum
 from hfrl_lib._engine.plan import bonus as bonuses
 from hfrl_lib._engine.plan.backup import (
     NEGLIGIBLE,
-    NOISE,
-    PLAIN,
     Backup,
     Model,
     forget_rows,
     has_bonus,
     place_slack,
 )
-from hfrl_lib._engine.plan.bonus import Bonus, empty_bonus
-from hfrl_lib._engine.plan.guess import Curve, Guess, empty_curve
+from hfrl_lib._engine.plan.guess import Guess
 from hfrl_lib._engine.plan.pattern import Pattern
-from hfrl_lib._engine.plan.polynomials import DEGREE, WIDTH, largest_size, size_of, stays_negative
-
-
-class Walk(NamedTuple):
-    """Work space for one walk through the period."""
-
-    now: Curve  # U at the present phase
-    gains: Curve  # of the held actions
-    sizes: Vector  # (S,): bounds on U
-    allowed: Vector  # (S,): the error allowed in one step
-    noise: Vector  # (S,): the rounding of bonuses so far in the period
-    by_state: Vector  # (S,)
-    lead: Vector  # (WIDTH,)
-    rest: Vector  # (WIDTH,)
-    bonus: Bonus
-
-
-@allocating
-def empty_walk(size: int) -> Walk:
-    """Room for walks."""
-    return Walk(
-        empty_curve(size), empty_curve(size), floats(size), floats(size), floats(size),
-        floats(size), floats(WIDTH), floats(WIDTH), empty_bonus(),
-    )  # fmt: skip
+from hfrl_lib._engine.plan.polynomials import (
+    DEGREE,
+    largest_size,
+    size_of,
+)
+from hfrl_lib._engine.plan.rivals import against_actions, against_placings
+from hfrl_lib._engine.plan.walk import Walk, gain_of
 
 
 @inner
@@ -69,12 +47,12 @@ def certify(
         _enter_phase(model, backup, pattern, phase, walk, degree, allowance)
         degree, length = _held_gains(model, backup, pattern, phase, walk, degree, length)
         if phase == period - 1:
-            excess = _find_defect(model, pattern, guess, walk, degree, n)
+            excess = _find_defect(model, pattern, guess, walk, degree, n, allowance)
             if not excess <= 1.0:
                 break
-        length = _against_actions(model, backup, pattern, phase, walk, degree, length)
+        length = against_actions(model, backup, pattern, phase, walk, degree, length)
         if len(model.slack) > 0:
-            length = _against_placings(model, backup, walk, degree, allowance, length)
+            length = against_placings(model, backup, walk, degree, allowance, length)
         for s in range(size if phase < period - 1 else 0):
             _advance(model, pattern.capped[phase][s], walk, s, degree)
             for j in range(degree + 1):
@@ -104,40 +82,11 @@ def _enter_phase(
             ahead += backup.rows[move] * abs(walk.now.rounded[targets[move]][0])
             noise += backup.rows[move] * walk.noise[targets[move]]
         # Rewards of both signs can make a value 0 by cancelling. It still needs some allowance.
-        walk.allowed[s] = allowance * max(abs(walk.now.rounded[s][0]), 1e-6 * ahead, NEGLIGIBLE)
-        walk.by_state[s] = noise
+        scale = max(abs(walk.now.rounded[s][0]), 1e-6 * ahead, NEGLIGIBLE)
+        walk.allowed[s], walk.by_state[s] = allowance * scale, noise
+        if phase == 0:
+            walk.scale[s] = scale
     copy(walk.by_state, walk.noise)
-
-
-@hot
-def _gain(
-    model: Model, backup: Backup, walk: Walk, degree: int, s: int, a: int, gain: Vector,
-    rest: Vector,
-) -> float:  # fmt: skip
-    """Write reward + Σ p(t) (U(t) − U(s)) as gain + rest. Returns its rounding error."""
-    (firsts, targets, _), (rounded, residue) = model.moves, walk.now
-    pair, here, here_residue, noise = s * len(model.rewards[0]) + a, rounded[s], residue[s], 0.0
-    plain = PLAIN * walk.allowed[s] / (firsts[pair + 1] - firsts[pair] + 1)
-    clear(gain)
-    clear(rest)
-    gain[0] = model.rewards[s][a]
-    for move in range(firsts[pair], firsts[pair + 1]):
-        t, weight = targets[move], backup.rows[move]
-        if t == s or weight == 0.0:
-            continue
-        there, bulk = rounded[t], weight * (walk.sizes[t] + walk.sizes[s])
-        if bulk <= plain:
-            for j in range(degree + 1):
-                rest[j] += weight * (there[j] - here[j])
-        else:
-            there_residue, noise = residue[t], noise + NOISE * bulk
-            for j in range(degree + 1):
-                gain[j], dropped = add_weighted_gap(
-                    gain[j], weight, there[j], here[j], there_residue[j] - here_residue[j]
-                )
-                rest[j] += dropped
-    heed(pair, DEGREE * (firsts[pair + 1] - firsts[pair]))
-    return noise
 
 
 @inner
@@ -152,7 +101,7 @@ def _held_gains(
     top = degree
     for s in range(len(walk.sizes)):
         a, gain, rest = pattern.actions[phase][s], walk.gains.rounded[s], walk.gains.residue[s]
-        walk.noise[s] += _gain(model, backup, walk, degree, s, a, gain, rest)
+        walk.noise[s] += gain_of(model, backup, walk, degree, s, a, gain, rest)
         pair = s * len(model.rewards[0]) + a
         if has_bonus(model, pair):
             bonuses.measure(model, walk.now, degree, pair, walk.bonus)
@@ -183,7 +132,7 @@ def _advance(model: Model, capped: int, walk: Walk, s: int, degree: int) -> None
 
 @inner
 def _find_defect(
-    model: Model, pattern: Pattern, guess: Guess, walk: Walk, degree: int, n: int
+    model: Model, pattern: Pattern, guess: Guess, walk: Walk, degree: int, n: int, allowance: float
 ) -> float:
     """At the period's last phase: fill in the defect, and return its size over what is allowed."""
     period, excess, after, rest = len(pattern.actions), 0.0, walk.lead, walk.rest
@@ -198,87 +147,9 @@ def _find_defect(
                 if weight * n < 1e-17:
                     break
             defect[i] = after[i] = total
-        scale = walk.allowed[s] if period == 1 else guess.allowed[s]
-        guess.allowed[s] = allowed = max(scale, walk.noise[s])
+        guess.allowed[s] = allowed = max(period * allowance * walk.scale[s], walk.noise[s])
         bound = size_of(after, degree)
         if not bound <= allowed:
             bound = largest_size(after, degree)
         excess = max(excess, min(bound / allowed, 1e300))
     return excess
-
-
-@inner
-def _against_actions(
-    model: Model, backup: Backup, pattern: Pattern, phase: int, walk: Walk, degree: int,
-    length: float,
-) -> float:  # fmt: skip
-    """How long no other action leads, and no state crosses the cap."""
-    lead, rest, n_actions = walk.lead, walk.rest, len(model.rewards[0])
-    for s in range(len(walk.sizes)):
-        kept, capped, allowed = pattern.actions[phase][s], pattern.capped[phase][s], walk.allowed[s]
-        gain, gain_rest = walk.gains.rounded[s], walk.gains.residue[s]
-        here, here_residue = walk.now.rounded[s], walk.now.residue[s]
-        if model.cap < 1e300:
-            for j in range(degree + 1):  # how far Q is above the cap
-                above = ((here[j] - (0.0 if j else model.cap)) + gain[j]) + gain_rest[j]
-                lead[j] = -(above + here_residue[j]) if capped else above + here_residue[j]
-            lead[0] -= allowed + walk.noise[s]
-            length = stays_negative(lead, degree, length)
-        if len(model.spread) > 0:  # a bonus could make U fall, and its allowance with it
-            for j in range(degree + 1):
-                lead[j] = -here[j] if j else -here[0] / 2.0 - NEGLIGIBLE
-            length = stays_negative(lead, degree, length)
-        clipped = model.clips_q and capped == 1  # then only a preferred action can take over
-        for a in model.preference[s]:
-            if a == kept and clipped:
-                break
-            if a == kept:
-                continue
-            noise = _gain(model, backup, walk, degree, s, a, lead, rest)
-            for j in range(degree + 1):
-                if clipped:
-                    lead[j] += here[j] - (0.0 if j else model.cap)
-                    lead[j] += rest[j] + here_residue[j]
-                else:
-                    lead[j] = (lead[j] - gain[j]) + (rest[j] - gain_rest[j])
-            lead[0] -= allowed + noise
-            if has_bonus(model, s * n_actions + a):
-                bonuses.measure(model, walk.now, degree, s * n_actions + a, walk.bonus)
-                length = bonuses.stays_below(walk.bonus, lead, degree, length)
-            length = stays_negative(lead, degree, length)
-    return length
-
-
-@inner
-def _against_placings(
-    model: Model, backup: Backup, walk: Walk, degree: int, allowance: float, length: float
-) -> float:
-    """How long slack stays well placed: no state may pass the last one to get some of a row's."""
-    (rounded, residue), leeway, lead = walk.now, walk.by_state, walk.lead
-    size, n_actions = len(leeway), len(model.rewards[0])
-    for s in range(size):
-        leeway[s] = 1e300
-    for pair in range(len(model.slack)):
-        if model.slack[pair] > 0.0:
-            last = backup.marginal[pair]
-            leeway[last] = min(leeway[last], walk.allowed[pair // n_actions] / model.slack[pair])
-    for place in range(size):
-        last = backup.order[place]
-        if leeway[last] == 1e300:
-            continue
-        high, low = rounded[last], residue[last]
-        allowed = max(leeway[last], allowance * max(abs(high[0]), NEGLIGIBLE)) / 2.0
-        for other in range(size):
-            t, sign = backup.order[other], model.outlook if other > place else -model.outlook
-            there, there_residue = rounded[t], residue[t]
-            highest = sign * (there[0] - high[0]) + 1e-15 * (walk.sizes[t] + walk.sizes[last])
-            for j in range(1, degree + 1):
-                highest += abs(there[j] - high[j])
-            if highest < 0.0 or t == last:  # most states stay well clear
-                continue
-            for j in range(degree + 1):
-                lead[j] = sign * ((there[j] - high[j]) + (there_residue[j] - low[j]))
-            lead[0] -= allowed
-            length = stays_negative(lead, degree, length)
-        heed(place, DEGREE * size)
-    return length

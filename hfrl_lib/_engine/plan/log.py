@@ -51,9 +51,11 @@ def _store(log: Log, rule: IntVector, number: int) -> None:
 
 
 @hot
-def write_step(log: Log, rule: IntVector, h: int) -> None:
-    """Play `rule` at step h."""
-    if not _continues(log, rule, h) and _open_segment(log, h + 1, 1, len(rule)):
+def write_step(log: Log, rule: IntVector, h: int, for_good: bool) -> None:
+    """Play `rule` at step h, and if `for_good`, at all the steps before it."""
+    is_new = not _continues(log, rule, h)
+    is_new = is_new or (for_good and log.segments[3 * log.used[SEGMENTS] - 3 + PERIOD] > 1)
+    if is_new and _open_segment(log, h + 1, 1, len(rule)):
         _store(log, rule, log.used[RULES] - 1)
 
 

@@ -20,6 +20,15 @@ def size_of(polynomial: Vector, degree: int) -> float:
 
 
 @inner
+def highest(polynomial: Vector, degree: int, length: float) -> float:
+    """A quick upper bound on [0, length]."""
+    rise = 0.0
+    for j in range(degree, 0, -1):
+        rise = (rise + (0.0 if polynomial[j] <= 0.0 else polynomial[j])) * length
+    return float(polynomial[0] + rise)
+
+
+@inner
 def add_square(weight: float, polynomial: Vector, degree: int, target: Vector) -> None:
     """target += weight · polynomial²."""
     for i in range(degree + 1):
@@ -61,10 +70,7 @@ def stays_negative(polynomial: Vector, degree: int, length: float) -> float:
     """
     if length < 0.0 or not polynomial[0] <= 0.0:
         return -1.0
-    highest = 0.0
-    for j in range(degree, 0, -1):
-        highest = (highest + (0.0 if polynomial[j] <= 0.0 else polynomial[j])) * length
-    if polynomial[0] + highest <= 0.0:
+    if highest(polynomial, degree, length) <= 0.0:
         return length
     _to_bernstein(polynomial, degree, length)
     reached = 0.0

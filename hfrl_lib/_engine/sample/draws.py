@@ -1,7 +1,7 @@
 """Random draws for kernels, the same with numba and without it.
 
 A `stream` (1,) is the state of a small generator, seeded from NumPy's. NumPy's own cannot go into
-a kernel: numba takes longer to convert it than to play an episode, and Ctrl-C there is a crash.
+a kernel: numba takes longer to convert it than to play an episode.
 """
 
 import math

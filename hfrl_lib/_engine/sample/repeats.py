@@ -94,7 +94,7 @@ class Stretch:
 
     @cached_property
     def _split(self) -> tuple["Stretch", "Stretch"]:
-        """Blocks that are alike got their midpoints in random order, so the early half draws its."""
+        """Like blocks got their midpoints in random order, so the early half draws its own."""
         left = {kind: dict(urns) for kind, urns in self.urns.items() if kind != self.kind}
 
         def draw(kind: Kind, blocks: Counter[Ends]) -> Iterator[Urn]:
@@ -126,9 +126,9 @@ def draw_stretch(
         choices = cycle[phase, sources]
         shares = (choices == actions).astype(float)
         shares[choices < 0] = mixtures[-1 - choices[choices < 0], actions[choices < 0]]
-        return shares * moves.chances
+        return np.asarray(shares * moves.chances)
 
-    @lru_cache(KEPT_ENTRIES // (S + 1) ** 2)
+    @lru_cache(int(KEPT_ENTRIES // (S + 1) ** 2))
     def matrix(kind: Kind) -> Floats:
         if kind[1] > 1:
             early, late = _halves(kind, period)

@@ -47,7 +47,8 @@ def play(
 ) -> tuple[int, int, int]:  # fmt: skip
     """Play from step h until `end` or a stop. Halving a chain costs about `price` · S³ log₂ H.
 
-    Returns the rows of the log or −1 if it is too small, the state, which is S after a stop, and the step reached.
+    Returns the rows of the log or −1 if it is too small, the state, which is S after a stop, and
+    the step reached.
     """
     (segments, choices, mixtures), size, stream = rules, len(rules.choices[0]), ints(1)
     most_moves = len(moves.firsts) - 1
