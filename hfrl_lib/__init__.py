@@ -22,7 +22,7 @@ from hfrl_lib.policy import Policy
 from hfrl_lib.runs import Result, run
 from hfrl_lib.sweeps import sweep
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "MDP",

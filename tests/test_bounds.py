@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.optimize import linprog
 
-from hfrl_lib import bounds
+import hfrl_lib as hf
+from hfrl_lib import bounds, planning
 from hfrl_lib.bounds import ConfidenceSet
 from tests.instances import fast, seeds
 
@@ -223,3 +224,60 @@ def test_the_set_shares_no_array_with_its_caller():
 def test_the_set_explains_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_plans_in_a_box_of_ones_own_match_a_linear_programme(seed):
+    rng = np.random.default_rng(seed)
+    P, r = fast(rng, 3, 2), rng.random((3, 2)) / 4
+    lower, upper = P - 0.3 * rng.random(P.shape), P + 0.3 * rng.random(P.shape)
+    box = ConfidenceSet.from_bounds(lower, upper)
+    assert box.contains(P) and box.contains(box.centre) and not box.contains(upper.clip(0) + 0.1)
+    for planner, sign in [(planning.plan_optimistically, -1), (planning.plan_pessimistically, 1)]:
+        V = np.zeros(3)
+        for _ in range(4):
+            Q = r.copy()
+            for pair in np.ndindex(3, 2):
+                limits = np.column_stack([lower[pair].clip(0), upper[pair]])
+                Q[pair] += sign * linprog(sign * V, A_eq=[[1] * 3], b_eq=[1], bounds=limits).fun
+            V = Q.max(axis=1)
+        assert planner(box, r, 4).values == pytest.approx(V, rel=1e-9)
+
+
+@pytest.mark.parametrize("H", [10**3, 10**9, 10**12])
+def test_a_box_round_one_rate_gives_the_values_of_its_two_ends(H):
+    lower, upper = np.zeros((2, 1, 2)), np.ones((2, 1, 2))
+    rates = 2.0 ** -H.bit_length() * np.array([1, 5])  # exact, so that 1 minus them is too
+    lower[0, 0], upper[0, 0], lower[1, 0, 1] = [1 - rates[1], rates[0]], [1, rates[1]], 1
+    box, r = ConfidenceSet.from_bounds(lower, upper), [[1 / H], [0]]
+    plans = planning.plan_optimistically(box, r, H), planning.plan_pessimistically(box, r, H)
+    survived = -np.expm1(H * np.log1p(-rates)) / (rates * H)
+    assert [plan.values[0] for plan in plans] == pytest.approx(survived, rel=1e-7)
+
+
+def test_a_subclasss_bounds_are_honoured():
+    mdp = hf.envs.deadline(10**6)
+
+    class Exact(ConfidenceSet):
+        lower = upper = property(lambda self: mdp.P)
+
+    plausible = Exact(np.zeros(mdp.P.shape), 1.0)
+    for planner in (planning.plan_optimistically, planning.plan_pessimistically):
+        assert planner(plausible, mdp.r, 10**6).values == pytest.approx(hf.solve(mdp).values, 1e-7)
+    assert plausible.best_rows([0, 1, 0]) == pytest.approx(mdp.P)
+
+
+@pytest.mark.parametrize("name", ["best_rows", "contains"])
+def test_a_set_that_may_be_no_box_is_refused(name):
+    plausible = type("Ball", (ConfidenceSet,), {name: lambda self, x: x})(np.ones((2, 1, 2)), 1.0)
+    with pytest.raises(TypeError, match=f"Ball has its own {name}"):
+        planning.plan_to_reach(plausible, [1], 5)
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "message"),
+    [(0.6, 0.9, "lower bounds sum to 1.2"), (0, 0.4, "upper bounds to 0.8"), (0.5, 0.4, "above")],
+)
+def test_an_empty_box_is_refused(lower, upper, message):
+    with pytest.raises(ValueError, match=message):
+        ConfidenceSet.from_bounds(np.full((2, 1, 2), lower), np.full((2, 1, 2), upper))

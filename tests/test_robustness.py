@@ -1,9 +1,6 @@
 """No input may crash a kernel, index out of bounds, or shut out Ctrl-C."""
 
-import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -15,7 +12,7 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import bounds, chains, planning
-from hfrl_lib._engine.plan import rough
+from tests.engine.forms import compiled, plain
 from tests.instances import KINDS, seeds
 
 JUNK = [
@@ -41,6 +38,9 @@ def valid_calls():
         (lambda *a: hf.evaluate(mdp, hf.Policy([a])), 12, [0, 1, 0]),
         (lambda *a: bounds.ConfidenceSet(*a[:2]).best_rows(a[2]), counts, 1, [0, 1, 2]),
         (planning.plan_optimistically, plausible, r, 12, order),
+        (planning.plan_pessimistically, plausible, r, 12, order),
+        (lambda *a: bounds.ConfidenceSet.from_bounds(*a).centre, P - 0.1, P + 0.1),
+        (lambda a: hf.evaluate(mdp, hf.Policy.repeating(a)), [[0, 1, 0], [1, 1, 1]]),
         (planning.plan_to_reach, plausible, [2], 12, order),
         (planning.plan_with_bonus, counts, r, 12, order, order),
         (chains.value, P, r, [0, 1, 0], 12),
@@ -71,7 +71,7 @@ def test_junk_in_any_argument_gives_a_finite_answer_or_a_refusal():
 @given(
     seeds,
     st.sampled_from([hf.HorizonFree, hf.RMIS, hf.MVP, hf.UCBVI, hf.PSRL, hf.Uniform]),
-    st.sampled_from(["slow", "fast", "mixed"]),
+    st.sampled_from(list(KINDS)),
     st.tuples(st.integers(1, 4), st.integers(1, 3)),
     st.sampled_from([1, 2, 3, 11, 1000, 10**7, 10**12]),
 )
@@ -84,12 +84,15 @@ def test_every_agent_finishes_on_any_small_mdp(seed, agent, kind, sizes, H):
     assert not result.counts[P == 0].any() and np.abs(result.regret).max() < 2
 
 
-def test_the_kernels_stay_in_bounds(tmp_path):
-    """Repeat the two tests above with every index checked."""
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "junk or any_small_mdp"]
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "2 passed" in finished.stdout, finished.stdout
+@pytest.mark.parametrize(
+    "test",
+    [
+        test_junk_in_any_argument_gives_a_finite_answer_or_a_refusal,
+        test_every_agent_finishes_on_any_small_mdp,
+    ],
+)
+def test_the_kernels_get_the_types_they_declare_and_stay_in_bounds(test):
+    plain(test)
 
 
 @pytest.mark.parametrize(
@@ -103,12 +106,13 @@ def test_the_kernels_stay_in_bounds(tmp_path):
     ],
 )
 def test_ctrl_c_reaches_a_long_call(call):
-    """Left alone, each call takes minutes. This guards against that; `make bench` times it."""
-    call(hf.envs.random(100, 2))  # compile first
-    large, timer = (
-        hf.envs.random(10**12, 2000),
-        threading.Timer(1, signal.raise_signal, [signal.SIGINT]),
-    )
+    """Left alone, each call takes far longer. This guards against that; `make bench` times it."""
+    compiled(lambda: call(hf.envs.random(100, 2)))
+    P = hf.envs.random(10**12, 2000).P.copy()
+    P[:999] = hf.envs.random(100, 2000).P[:999]  # some states are slow, and some fast
+    P[1000:, :, :1000], P[:1000, :, 1000:] = 0, 0
+    large = hf.MDP(P / P.sum(axis=2, keepdims=True), hf.envs.random(10**12, 2000).r, 10**12)
+    timer = threading.Timer(1, signal.raise_signal, [signal.SIGINT])
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     start = time.process_time()
     try:
@@ -127,7 +131,7 @@ def test_ctrl_c_reaches_a_long_call(call):
 def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(agent):
     """Short kernels spend much of their time in numba's conversions, the risky place."""
     mdp = hf.envs.lock(1000)
-    expected = hf.run(agent, mdp, 100).regret
+    expected = compiled(lambda: hf.run(agent, mdp, 100).regret)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         for delay in np.random.default_rng(0).uniform(1e-4, 3e-3, 150):
@@ -138,4 +142,3 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(agent):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert (hf.run(agent, mdp, 100).regret == expected).all()
-    assert rough._refusals.get() is None  # or `solve` would go on to guess, and not refuse

@@ -2,6 +2,7 @@ import pickle
 import random
 from dataclasses import dataclass
 
+import gymnasium
 import numpy as np
 import pytest
 from scipy import stats
@@ -64,8 +65,6 @@ def test_a_reward_of_one_over_h_is_allowed(H, kind):
 @pytest.mark.parametrize(
     ("agent", "mdp", "episodes", "message"),
     [
-        (hf.MVP(), hf.MDP([[[1]]], [[0.5]], 7), 5, "can earn 3.5 in total.*rescaled"),
-        (hf.MVP(), hf.MDP([[[1]]], [[-1]], 7), 5, r"is -1. Use rescaled\(mdp\)"),
         (hf.MVP, DEADLINE, 5, r"write MVP\(\)"),
         (object(), DEADLINE, 5, "method start"),
         (hf.MVP(), hf.envs.lock, 5, "mdp must be an MDP"),
@@ -128,3 +127,46 @@ def test_policies_are_refused_when_there_are_none():
         _ = hf.run(stepper, DEADLINE, 3, keep_policies=1).policies
     with pytest.raises(ValueError, match="keep_policies"):
         _ = hf.run(hf.MVP(), DEADLINE, 3).policies
+
+
+@pytest.mark.parametrize("agent", [hf.MVP(), hf.UCBVI(), hf.QLearning(), hf.PSRL()])
+@pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (1e-3, -1), (50, -20)])
+def test_regret_is_in_the_tasks_own_units(agent, factor, shift):
+    """The agent sees the same task each time, so only the units differ."""
+    P, r = [[[0.5, 0.5], [1, 0]], [[0, 1], [0.25, 0.75]]], np.array([[0, 0.25], [0.5, 1]])
+    own = hf.MDP(P, factor * r + shift, 8)
+    plain, seen = hf.run(agent, hf.rescaled(own), 40), hf.run(agent, own, 40)
+    assert (seen.counts == plain.counts).all() and plain.regret.sum() > 0
+    assert seen.regret == pytest.approx(plain.regret * 7 * factor, abs=1e-9 * factor)
+
+
+def test_a_task_that_meets_the_papers_assumption_is_shown_as_it_is():
+    shown = []
+
+    class Looking(hf.Uniform):
+        def start(self, task, rng):
+            shown.append(task.r)
+            return super().start(task, rng)
+
+    for mdp in (hf.envs.bandit([0.1, 0.2]), hf.envs.snooze(100)):
+        hf.run(Looking(), mdp, 1)
+        assert (shown[-1] == mdp.r).all()
+
+
+def test_never_leaving_the_cliffs_start_loses_a_billion():
+    cliff = hf.from_gymnasium(gymnasium.make("CliffWalking-v1"), 10**9)
+    into_the_wall = Scripted(lambda episode: episode.follow([3] * cliff.n_states))
+    assert hf.run(into_the_wall, cliff, 1).regret == pytest.approx([10**9 - 13], rel=1e-12)
+    table = hf.sweep({"it": into_the_wall}, cliff, episodes=1, seeds=[0], n_jobs=1, progress=False)
+    assert table.cumulative_regret.item() == pytest.approx(10**9 - 13, rel=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, float])
+def test_a_record_adds_its_counts_to_any_table(dtype):
+    record = hf.Episode(hf.envs.river_swim(1000)).follow(hf.Policy.uniform(6, 2))
+    for table in (np.ones((6, 2, 6), dtype), np.ones((6, 2, 6), dtype, order="F")):
+        record.add_to(table)
+        assert (table == record.counts + 1).all()
+    assert (record.visits == record.counts.sum(axis=2)).all() and record.visits.sum() == 1000
+    with pytest.raises(ValueError, match="must have shape"):
+        record.add_to(np.zeros((2, 2, 2), dtype))

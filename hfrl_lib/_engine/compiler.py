@@ -174,7 +174,6 @@ def compile_all() -> None:
     """Fill the cache. Of several processes that try at once, one does it and the others wait."""
     from filelock import FileLock
 
-    gc.disable()  # compiling makes millions of objects, and searching them takes seconds
     with FileLock(Path(_dispatcher(jit.KERNELS[0]).stats.cache_path, "compiling.lock")):
         # The planner takes longest, so it comes last.
         for kernel in sorted(
@@ -195,4 +194,5 @@ def _end_with_input() -> None:
 if __name__ == "__main__":
     if "--until-input-ends" in sys.argv:
         threading.Thread(target=_end_with_input, daemon=True).start()
+    gc.disable()  # compiling makes millions of objects, and searching them takes seconds
     compile_all()

@@ -103,7 +103,8 @@ def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def plain(argument: Any) -> Any:
     """An argument in the form that plain Python indexes fastest. Writing to it still shows."""
     if isinstance(argument, np.ndarray):
-        return argument.data if argument.ndim == 1 else [plain(row) for row in argument]
+        array = argument if argument.flags.aligned else argument.copy()  # an unpickled input
+        return array.data if array.ndim == 1 else [plain(row) for row in array]
     if isinstance(argument, tuple):
         return type(argument)(*map(plain, argument))
     return argument

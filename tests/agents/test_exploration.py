@@ -35,7 +35,7 @@ def play(algorithm, counts, start=(0, 1), truth=P):
     returned = algorithm(
         episode, start, *known, CONSTANTS, FIRST, lambda record: np.add(after, record.counts, after)
     )
-    assert (after - counts == episode._counts).all()
+    assert (after - counts == episode._world.counts).all()
     return returned, after - counts, episode
 
 

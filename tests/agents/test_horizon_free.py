@@ -1,5 +1,6 @@
 """Each branch of Algorithm 1, and the printed constants."""
 
+import copy
 import math
 
 import numpy as np
@@ -19,9 +20,9 @@ def stage1_episode(omitted, mdp=CORRIDOR, believed=CORRIDOR, **settings):
     learner.counts += (before := (10**6 * believed.P).astype(np.int64))
     learner.omitted[:] = False
     learner.omitted[tuple(np.transpose(omitted))] = True
-    learner.play(episode := hf.Episode(mdp))
-    assert (learner.counts - before == episode._counts).all() and episode.remaining == 0
-    return learner, episode._notes, episode._counts
+    learner.play(episode := hf.Episode(copy.copy(mdp)))  # a copy, whose counts start from 0
+    assert (learner.counts - before == episode._world.counts).all() and episode.remaining == 0
+    return learner, episode._notes, episode._world.counts
 
 
 def two_states(horizon):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hfrl_lib as hf
+from hfrl_lib._engine.sample.sampling import Path
 from hfrl_lib.episode import Record
 from tests.instances import fast, seeds
 
@@ -72,7 +73,7 @@ class RecordedEpisode:
             self.literal.step(s, a, t, mdp.transition_rewards[s, a, t])
             log.append((h + 1, t, np.ravel_multi_index((s, a, t), mdp.P.shape), 1))
             s = t
-        return Record(np.array(log), mdp.horizon, False, mdp.transition_rewards, self.rng)
+        return Record(Path(np.array(log), {}, mdp.horizon, False), False, mdp.transition_rewards, self.rng)
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 import hfrl_lib as hf
 from hfrl_lib import chains
 from hfrl_lib._engine import numerics
-from hfrl_lib._engine.plan import induction, proof
-from hfrl_lib._engine.plan.trends import ORDER
-from tests.engine.hard_cases import HARD, gridworld, near_tie, ordinary, with_traps
+from hfrl_lib._engine.plan import induction, polynomials
+from tests.engine.hard_cases import HARD, gridworld, near_tie, with_traps
 from tests.instances import KINDS, seeds
 
 ACCURACY = 1e-7
@@ -77,14 +76,9 @@ def test_a_wage_far_below_rounding_is_collected(wage, H):
 @pytest.mark.parametrize("seed", range(12))
 def test_near_ties_are_planned_at_a_billion_steps(seed):
     mdp = near_tie(np.random.default_rng(seed), 10**9)
-    try:
-        solution = hf.solve(mdp)
-    except induction.TooIrregularError:  # then each copy must be too irregular by itself
-        with pytest.raises(ValueError, match="periodic"):
-            hf.solve(ordinary(np.random.default_rng(seed), 10**9))
-    else:
-        played = chains.value(mdp.P, mdp.r, solution.policy, mdp.horizon)
-        np.testing.assert_allclose(played, solution.values, rtol=ACCURACY)
+    solution = hf.solve(mdp)
+    played = chains.value(mdp.P, mdp.r, solution.policy, mdp.horizon)
+    np.testing.assert_allclose(played, solution.values, rtol=ACCURACY)
 
 
 @pytest.mark.parametrize("H", [10**9, 10**12])
@@ -109,27 +103,32 @@ def test_a_value_a_hundred_million_times_smaller_than_its_neighbours_keeps_its_d
     )
 
 
-@given(seeds, st.sampled_from(list(KINDS)), st.floats(-8, 0))
-def test_no_lead_outgrows_its_margin_within_a_safe_length(seed, kind, digits):
-    """Proposition A.3, as the engine applies it, beside the lead's true course."""
-    rng, ceiling, margin = np.random.default_rng(seed), 512, 10.0**digits
-    M = KINDS[kind](rng, 4, 1, 200)[:, 0]
-    drift, w = rng.normal(size=4) / 200, rng.normal(size=4)
-    differences = np.array([np.linalg.matrix_power(M - np.eye(4), j) @ drift for j in range(ORDER)])
-    powers = np.array([np.linalg.matrix_power(M, t) for t in range(ceiling)])
-    lead = np.array([differences @ w, abs(differences) @ powers.sum(axis=0).T @ abs(w)])
-    n = int(proof.safe_length(margin, lead, float(ceiling)))
-    assert ((powers[:n] @ drift @ w).cumsum() <= margin * (1 + 1e-9)).all()
+@given(seeds, st.integers(1, 12), st.floats(0.1, 1))
+def test_a_polynomial_is_followed_up_to_its_first_root_and_no_further(seed, degree, length):
+    roots = np.random.default_rng(seed).uniform(-1, 1.5, degree)
+    coefficients = np.polynomial.polynomial.polyfromroots(roots)
+    coefficients *= -np.sign(coefficients[0])
+    first = min([length, *roots[roots > 0]])
+    reached = polynomials.stays_negative(coefficients.tolist(), degree, length)
+    assert 0 < reached <= first * (1 + 1e-9)
+    assert reached >= first * 0.99 or degree > 3  # a very flat one takes several jumps
+
+
+@pytest.mark.parametrize(
+    "coefficients", [[1e-300, -1], [math.nan, 0], [-1, math.nan], [-1, math.inf]]
+)
+def test_a_polynomial_that_starts_above_zero_or_is_no_number_proves_nothing(coefficients):
+    assert polynomials.stays_negative(coefficients, 1, 1.0) <= 0
 
 
 @given(seeds)
 def test_a_gain_whose_terms_cancel_is_right_to_its_last_digits(seed):
     rng = np.random.default_rng(seed)
-    values, row = numerics.Values(rng.random(4), 1e-17 * rng.random(4)), rng.dirichlet(np.ones(4))
-    exact = [Fraction(a) + Fraction(b) for a, b in zip(*values, strict=True)]
-    rise = sum(Fraction(p) * (v - exact[0]) for p, v in zip(row, exact, strict=True))
-    reward = -float(rise)
-    assert abs(numerics.precise_gain(values, 0, reward, row) - (rise + Fraction(reward))) < 1e-30
+    there, here, weight, residues = *rng.random(3).tolist(), 1e-17 * rng.random()
+    exact = Fraction(weight) * (Fraction(there) - Fraction(here) + Fraction(residues))
+    reward = -float(exact)
+    gain = numerics.add_weighted_gap(reward, weight, there, here, residues)
+    assert abs(sum(map(Fraction, gain)) - (exact + Fraction(reward))) < 1e-30
 
 
 @pytest.mark.parametrize("lifetime", [10**3, 10**9, 10**12])

@@ -1,8 +1,5 @@
 """Planning with jumps, against planning one step at a time."""
 
-import warnings
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,11 +7,19 @@ from hypothesis import strategies as st
 
 import hfrl_lib as hf
 from hfrl_lib import planning
-from hfrl_lib._engine.plan import induction, rough, schedule
+from hfrl_lib._engine.plan import induction
 from hfrl_lib.bounds import ConfidenceSet, variance
+from tests.engine.forms import compiled, plain
 from tests.instances import KINDS, backward_induction, seeds
 
-PLANNERS = ["true model", "confidence set", "reach", "Hoeffding bonus", "variance bonus"]
+PLANNERS = [
+    "true model",
+    "confidence set",
+    "worst rows",
+    "reach",
+    "Hoeffding bonus",
+    "variance bonus",
+]
 
 
 def problem(kind, planner, seed, H):
@@ -44,6 +49,10 @@ def problem(kind, planner, seed, H):
             lambda: planning.plan_optimistically(plausible, r, H),
             lambda V: np.minimum(r + plausible.best_rows(V) @ V, 1),
         ),
+        "worst rows": (
+            lambda: planning.plan_pessimistically(plausible, r, H),
+            lambda V: r + plausible.best_rows(-V) @ V,
+        ),
         "reach": (lambda: planning.plan_to_reach(plausible, goal, H), reaching),
         "Hoeffding bonus": (lambda: planning.plan_with_bonus(counts, r + bonus, H), with_bonus),
         "variance bonus": (
@@ -55,14 +64,8 @@ def problem(kind, planner, seed, H):
 
 def step_by_step(plan):
     """Call `plan` with every jump forbidden."""
-    advance = induction.advance
-
-    def never_holding(model, memory, log, progress, horizon, tolerance):
-        progress["next_hold"] = horizon
-        return advance(model, memory, log, progress, horizon, tolerance)
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(induction, "advance", never_holding)
+        patch.setattr(induction, "_by_jumps", induction._by_steps)
         return plan()
 
 
@@ -85,10 +88,9 @@ def test_jumps_agree_with_steps(kind, planner):
         H = (1000, 10_007, 60_000)[seed % 3]
         plan, _, mdp = problem(kind, planner, seed, H)
         jumped = plan()
-        accuracy = {"abs": 2e-6} if planner == "variance bonus" else {"rel": 1e-7, "abs": 1e-100}
-        assert jumped.values == pytest.approx(step_by_step(plan).values, **accuracy), seed
+        assert jumped.values == pytest.approx(step_by_step(plan).values, 1e-7, 1e-100), seed
         if planner == "true model":
-            assert hf.evaluate(mdp, jumped.policy) == pytest.approx(jumped.value, rel=1e-9), seed
+            assert hf.evaluate(mdp, jumped.policy) == pytest.approx(jumped.value, rel=1e-7), seed
 
 
 @pytest.mark.parametrize("planner", PLANNERS)
@@ -104,6 +106,7 @@ def test_slow_problems_keep_their_limit_up_to_the_longest_horizon(planner):
             plan = {
                 "true model": (hf.solve, hf.MDP(counts / n[:, :, None], rate / H, H)),
                 "confidence set": (planning.plan_optimistically, plausible, rate / H, H),
+                "worst rows": (planning.plan_pessimistically, plausible, rate / H, H),
                 "reach": (planning.plan_to_reach, plausible, [3], H),
                 "Hoeffding bonus": (planning.plan_with_bonus, counts, rate / H + 4 / n, H),
                 "variance bonus": (planning.plan_with_bonus, counts, rate / H, H, 2 / np.sqrt(n)),
@@ -112,71 +115,43 @@ def test_slow_problems_keep_their_limit_up_to_the_longest_horizon(planner):
         assert np.ptp(values, axis=0).max() < 1e-5, seed
 
 
-def test_a_policy_that_must_switch_at_every_step_is_exact_or_refused():
-    # From state 0, enter a two-cycle on whichever side is paid once more before the end.
-    P = np.eye(3)[[[1, 2], [2, 2], [1, 1]]]
-    r = np.array([[0, 0.5], [1, 1], [0, 0]])
-    best = hf.solve(hf.MDP(P, r, 5001))
-    assert len(best.policy.segments) == 5001
-    assert best.value == 2500.5
-    with pytest.raises(ValueError, match="periodic"):
-        hf.solve(hf.MDP(P, r, 10**9))
-
-
 @pytest.mark.parametrize("planner", PLANNERS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_plain_python_that_pauses_at_every_turn_gives_the_compiled_plan(monkeypatch, kind, planner):
-    plan, _, _ = problem(kind, planner, 1, 700)
-    compiled = plan()
-    monkeypatch.setattr(induction, "advance", induction.advance.__wrapped__)
-    for module in (induction, schedule):
-        monkeypatch.setattr(module, "SLICE", 1)
-    plain = plan()
-    assert plain.values.tolist() == compiled.values.tolist()
-    np.testing.assert_equal(plain.policy.segments, compiled.policy.segments)
+@pytest.mark.parametrize("H", [50, 10**9])
+def test_plain_python_gives_the_compiled_plan(kind, planner, H):
+    plan, _, _ = problem(kind, planner, 1, H)
+    fast, slow = compiled(plan), plain(plan)
+    assert slow.values.tolist() == fast.values.tolist()
+    np.testing.assert_equal(slow.policy._rules, fast.policy._rules)
 
 
-@pytest.mark.parametrize("planner", PLANNERS)
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_refused_model_gets_a_rough_plan_only_inside_a_run(monkeypatch, kind, planner):
-    plan, _, mdp = problem(kind, planner, 2, 10**5)
-    exact = plan()
+def test_actions_that_were_not_looked_at_could_not_have_won():
+    """With many actions most are skipped. The best one here trails for long, and then leads."""
+    rng, S, A, H = np.random.default_rng(0), 30, 20, 150
+    P = 0.03 * rng.dirichlet(np.full(S, 0.1), (S, A)) + 0.97 * np.eye(S)[:, None, :]
+    r = 0.05 * rng.normal(size=(S, A)) + rng.normal(size=(S, 1))
+    Q = backward_induction(lambda V: r + P @ V, S, H)
+    assert (Q[0].argmax(axis=1) != Q[-1].argmax(axis=1)).sum() > S / 2
+    assert hf.solve(hf.MDP(P, r, H)).values == pytest.approx(Q[0].max(axis=1), abs=1e-9)
 
-    def refuse(model, terminal, horizon, max_segments):
-        if horizon > 1:
-            raise induction.TooIrregularError("for the test")
-        return induction.induct(model, terminal, horizon, max_segments)
 
-    class Planning:
+def test_a_refusal_stops_a_run_and_says_why(monkeypatch):
+    """Cycles of these lengths come round together only after 510,510 steps."""
+    lengths = np.array([2, 3, 5, 7, 11, 13, 17])
+    S, firsts = lengths.sum() + 1, lengths.cumsum() - lengths + 1
+    following = np.arange(S) + 1
+    following[firsts + lengths - 1] = firsts
+    P = np.eye(S + 1)[following[:, None].repeat(7, axis=1), :S]
+    P[0], r = np.eye(S)[firsts], np.zeros((S, 7))
+    r[firsts] = lengths[:, None] / 1e9
+
+    class Planner:
         def start(self, task, rng):
             return self
 
         def play(self, episode):
-            monkeypatch.setattr(rough, "induct", refuse)
-            self.plan = plan()
-            episode.follow(self.plan.policy)
+            hf.chains.best_value(P, r, 10**9)
 
-    with pytest.warns(UserWarning, match="in 2 of 2 episodes"):
-        result = hf.run(Planning(), mdp, 2)
-    assert list(result.trace["rough_plan"]) == ["for the test"] * 2
-    assert result.learner.plan.values == pytest.approx(exact.values, abs=0.02)
-    with pytest.raises(ValueError, match="for the test"):
-        plan()
-
-
-def test_posterior_sampling_outlives_its_own_periodic_guesses():
-    """With so little prior mass, a drawn model is often nearly deterministic."""
-    cycle = hf.MDP(np.eye(3)[[[1, 2], [2, 2], [1, 1]]], np.zeros((3, 2)), 10**9)
-
-    class Hopeful(hf.PSRL):
-        def start(self, task, rng):  # sure of the cycle, and that one side of it pays
-            rewards = np.array([[0, 0.5], [1, 1], [0, 0]]) / task.horizon
-            learner = super().start(replace(task, r=rewards), rng)
-            learner.counts += (10**15 * cycle.P).astype(int)
-            return learner
-
-    with pytest.warns(UserWarning, match="rough plan"):
-        assert hf.run(Hopeful(), cycle, 1).trace["rough_plan"].notna().all()
-    with warnings.catch_warnings(action="ignore"):
-        result = hf.run(hf.PSRL(prior_mass=0.1), hf.envs.river(10**9), 2000, seed=9)
-    assert result.counts.sum() == 2000 * 10**9
+    monkeypatch.setattr(induction, "MAX_EFFORT", 10_000)
+    with pytest.raises(ValueError, match="repeat in no cycle"):
+        hf.run(Planner(), hf.envs.race(10), 1)

@@ -4,14 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import hfrl_lib as hf
-from hfrl_lib._engine import jit
+from tests.engine.forms import compiled
 
-NOTICE = "hfrl_lib: compiling"
 NO_NUMBA = "import sys; sys.modules['numba'] = None\n"
 RUNS = """
 import hfrl_lib as hf
@@ -20,24 +21,27 @@ for agent, mdp in [
     (hf.Uniform(), hf.MDP([[[0.3, 0.7]], [[0.6, 0.4]]], [[0], [1e-12]], 10**12)),
 ]:
     result = hf.run(agent, mdp, 4)
-    print(result.counts.tolist(), result.regret.round(11).tolist())
+    print(result.counts.tolist(), result.regret.tolist())
 """
-# Small kernels, in files of their own in a copy of the engine, compile in a moment.
+# A small kernel, in a copy of the engine and in place of the others, compiles in a moment.
 TOY = """
-from hfrl_lib._engine.jit import kernel
+from hfrl_lib._engine import jit
 from hfrl_lib._engine.toy_part import part
 
-@kernel
-def first(x):
-    return part(x)
+jit.KERNELS.clear()
 
-@kernel
-def second(x):
-    return -part(x)
+@jit.kernel
+def count(n: int) -> int:
+    total = 0
+    for i in range(n):
+        total += part(i % 2)
+        jit.heed(i, 8)
+    return total
 """
 PART = "from hfrl_lib._engine.jit import inner\n\n@inner\ndef part(x):\n    return x + {}\n"
-CALL = "from hfrl_lib._engine import toy\nprint(toy.first(1), toy.second(1))\n"
-compiled_only = pytest.mark.skipif(not jit.COMPILED, reason="needs numba")
+# Plain Python would take a quarter of an hour over this.
+CALL = "from hfrl_lib._engine import toy\nprint(toy.count(2 * 10**9) / 10**9)\n"
+REPORT = "from hfrl_lib._engine import compiler\nprint(compiler._helper and compiler._helper.pid)\n"
 
 
 def python(code, folder=None, without=(), **environment):
@@ -57,15 +61,16 @@ def toy(tmp_path):
     shutil.copytree(Path(hf.__file__).parent, tmp_path / "hfrl_lib", ignore=ignored)
     (tmp_path / "hfrl_lib/_engine/toy.py").write_text(TOY)
     (tmp_path / "hfrl_lib/_engine/toy_part.py").write_text(PART.format(1))
+    with (tmp_path / "hfrl_lib/__init__.py").open("a") as file:
+        file.write("import hfrl_lib._engine.toy\n")
     return lambda code=CALL, **more: python(code, tmp_path, ["NUMBA_CACHE_DIR"], **more)
 
 
-@compiled_only
 def test_runs_are_the_same_with_numba_disabled_or_missing(capsys):
-    exec(RUNS, {})
-    compiled = capsys.readouterr().out
+    compiled(lambda: exec(RUNS, {}))
+    printed = capsys.readouterr().out
     for plain in (python(RUNS, NUMBA_DISABLE_JIT="1"), python(NO_NUMBA + RUNS)):
-        assert (plain.stdout, plain.stderr) == (compiled, "")
+        assert (plain.stdout, plain.stderr) == (printed, "")
 
 
 def test_the_command_lines_help_does_not_load_numba():
@@ -75,65 +80,73 @@ def test_the_command_lines_help_does_not_load_numba():
     assert "usage: hfrl" in printed and printed.endswith("False\n")
 
 
-@compiled_only
-def test_only_a_real_compilation_is_announced_and_an_edit_causes_one(toy, tmp_path):
-    first, cached = toy(), toy()
-    assert first.stderr.startswith(NOTICE) and first.stderr.count("\n") == 1
-    assert (first.stdout, cached.stdout, cached.stderr) == ("2 -2\n", "2 -2\n", "")
+def test_a_small_call_answers_without_numba():
+    code = "import sys, hfrl_lib as hf\nhf.solve(hf.envs.lock(10))\nprint('numba' in sys.modules)"
+    assert python(code).stdout == "False\n"
+
+
+def test_a_long_call_changes_over_and_only_an_edit_or_damage_compiles_again(toy, tmp_path):
+    def outcome():
+        done = toy(CALL + REPORT)
+        total, helper = done.stdout.split()
+        return float(total), helper != "None", done.stderr
+
+    assert [outcome(), outcome()] == [(3, True, ""), (3, False, "")]
+    for suffix in ("nbi", "nbc"):  # as a full disk leaves them
+        for path in tmp_path.rglob(f"*.{suffix}"):
+            path.write_bytes(b"")
+        assert outcome() == (3, True, "")
+    assert outcome() == (3, False, "")
     (tmp_path / "hfrl_lib/_engine/toy_part.py").write_text(PART.format(10))
-    edited = toy(HFRL_BUILDING_BOOK="1")
-    assert (edited.stdout, edited.stderr) == ("11 -11\n", "")
+    assert outcome() == (21, True, "")
 
 
-@compiled_only
-def test_a_worker_compiles_in_silence(toy):
-    done = toy(
-        "from joblib import Parallel, delayed\nfrom hfrl_lib._engine import toy\n"
-        "print(Parallel(2)([delayed(toy.first)(1)]))"
-    )
-    assert (done.stdout, done.stderr) == ("[2]\n", "")
-
-
-@compiled_only
 def test_nothing_needs_a_folder_to_write_to(toy, tmp_path):
     """Permissions do not stop root, but a file in each folder's place stops everyone."""
     blocked = tmp_path / "hfrl_lib/_engine/__pycache__"
     blocked.touch()
-    done = toy(HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
-    assert done.stdout == "2 -2\n" and NOTICE in done.stderr
+    assert toy(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).stdout == "3.0\n"
     assert not list(tmp_path.rglob("*.nbi"))
 
 
-@compiled_only
 def test_a_numba_that_cannot_be_imported_is_reported_and_done_without(toy, tmp_path):
     (tmp_path / "numba.py").write_text("raise ImportError('needs an older NumPy')")
-    done = toy()
-    assert done.stdout == "2 -2\n" and done.stderr.count("needs an older NumPy") == 1
+    done = toy("from hfrl_lib._engine import toy\nprint({toy.count(2) for _ in range(500)})")
+    assert done.stdout == "{3}\n" and done.stderr.count("needs an older NumPy") == 1
 
 
-@compiled_only
-def test_ctrl_c_during_compilation_arrives_and_spoils_nothing(toy):
-    """The signal is sent from a finaliser inside the compiler, where Python would swallow it."""
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="looks in /proc")
+@pytest.mark.parametrize("ending", ["", "import os\nos._exit(0)"], ids=["exit", "crash"])
+def test_the_compiler_ends_with_the_process_that_started_it(tmp_path, ending):
+    code = "import hfrl_lib as hf\nhf.run(hf.UCBVI(), hf.envs.lock(10), 99)\n" + REPORT + ending
+    helper = int(python(code, NUMBA_CACHE_DIR=str(tmp_path), PYTHONUNBUFFERED="1").stdout)
+
+    def is_running():
+        with suppress(OSError):
+            return Path(f"/proc/{helper}/stat").read_text().split()[2] != "Z"
+        return False
+
+    for _ in range(100 if ending else 0):
+        time.sleep(0.1 if is_running() else 0)
+    assert not is_running()
+
+
+def test_ctrl_c_while_numba_loads_arrives_and_spoils_nothing(toy):
     code = """
-import signal, time
-from numba.core import event
+import signal, sys, time
 from hfrl_lib._engine import toy
 
 class Interrupt:
-    def __del__(self):
-        signal.raise_signal(signal.SIGINT)
-        time.sleep(0.3)
+    def find_spec(self, name, *rest):
+        if name == "numba.core.config":
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(0.3)
 
-class Once(event.Listener):
-    pending = [Interrupt()]
-    def on_start(self, event): self.pending.clear()
-    def on_end(self, event): pass
-
+sys.meta_path.insert(0, Interrupt())
 signal.signal(signal.SIGINT, signal.default_int_handler)
-event.register("numba:compile", Once())
 try:
-    toy.first(1)
+    toy.count(2 * 10**9)
 except KeyboardInterrupt:
     print("interrupted")
 """
-    assert toy(code + CALL).stdout == "interrupted\n2 -2\n"
+    assert toy(code + CALL).stdout == "interrupted\n3.0\n"

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import hfrl_lib as hf
-from hfrl_lib import first_visits
+from hfrl_lib._engine.sample import first_visits, sampling
 from hfrl_lib._engine.sample.draws import _bend, binomial, uniform
 from tests.instances import paths
 
@@ -24,6 +25,7 @@ POLICIES = {
     "stationary": hf.Policy.stationary([1, 0, 0]),
     "random": hf.Policy.stationary([[0.3, 0.7], [1, 0], [0, 1]]),
     "two segments": hf.Policy([(3, [1, 0, 0]), (2, [0, 0, 1])]),
+    "repeating": hf.Policy.repeating([[1, 0, 0], [[0.5, 0.5], [1, 0], [0, 1]]]),
 }
 STOP = np.zeros(P.shape, bool)
 STOP[1, 0, 1] = STOP[2, 0, 0] = STOP[2, 1, 2] = True
@@ -40,16 +42,31 @@ def p_value(law, draws):
     return stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue
 
 
-def play(policy, steps, rng, halve, until=None):
-    episode = hf.Episode(hf.MDP(P, np.zeros((3, 2)), steps), rng)
-    episode._always_halve = halve
+@pytest.fixture(params=[False, True], ids=["walk", "halve"])
+def either_way(request, monkeypatch):
+    if request.param:
+        always_halve(monkeypatch)
+
+
+def always_halve(monkeypatch):
+    """Send short paths down the route of long ones."""
+    monkeypatch.setattr(sampling, "HALVING_PRICE", 0.0)
+    monkeypatch.setattr(sampling, "LONGEST_WALK", 0)
+
+
+@cache
+def task(steps):
+    return hf.MDP(P, np.zeros((3, 2)), steps)
+
+
+def play(policy, steps, rng, until=None):
+    episode = hf.Episode(task(steps), rng)
     return episode.follow(policy, until=until), episode
 
 
-@pytest.mark.parametrize("halve", [False, True], ids=["walk", "halve"])
 @pytest.mark.parametrize("stop", [None, STOP], ids=["to the end", "with stops"])
 @pytest.mark.parametrize("name", POLICIES)
-def test_counts_follow_the_law_of_the_enumerated_paths(name, stop, halve):
+def test_counts_follow_the_law_of_the_enumerated_paths(name, stop, either_way):
     law, rng, draws = Counter(), np.random.default_rng(0), []
     for chance, path in paths(P, POLICIES[name].probabilities, 0, 5, stop):
         counts = np.zeros(P.shape, np.int64)
@@ -57,7 +74,7 @@ def test_counts_follow_the_law_of_the_enumerated_paths(name, stop, halve):
         stopped = stop is not None and bool(stop[path[-1]])
         law[counts.tobytes(), path[-1][2], len(path), stopped] += chance
     for _ in range(5000):
-        seen, episode = play(POLICIES[name], 5, rng, halve, stop)
+        seen, episode = play(POLICIES[name], 5, rng, stop)
         draws.append((seen.counts.tobytes(), episode.state, seen.steps, seen.stopped))
     assert p_value(law, draws) > LEVEL
 
@@ -69,7 +86,7 @@ def order_p_value(name, steps, stop=None):
     for chance, path in paths(P, POLICIES[name].probabilities, 0, steps, stop):
         law[tuple(tuple(t for *sa, t in path if tuple(sa) == pair) for pair in pairs)] += chance
     for _ in range(4000):
-        seen, _ = play(POLICIES[name], steps, rng, True, stop)
+        seen, _ = play(POLICIES[name], steps, rng, stop)
         visits = {pair: int(seen.counts[pair].sum()) for pair in pairs}
         asks = [(*pair, n) for pair in pairs for n in range(visits[pair] + 1)]
         told = {asks[i]: seen.first_visits(*asks[i])[0] for i in rng.permutation(len(asks))}
@@ -86,9 +103,17 @@ def order_p_value(name, steps, stop=None):
 
 @pytest.mark.parametrize(
     ("name", "steps", "stop"),
-    [("stationary", 6, None), ("random", 5, None), ("two segments", 5, None), ("random", 6, STOP)],
+    [
+        ("stationary", 6, None),
+        ("random", 5, None),
+        ("two segments", 5, None),
+        ("random", 6, STOP),
+        ("repeating", 6, None),
+        ("repeating", 5, STOP),
+    ],
 )
-def test_first_visits_have_the_joint_law_of_a_real_path(name, steps, stop):
+def test_first_visits_have_the_joint_law_of_a_real_path(name, steps, stop, monkeypatch):
+    always_halve(monkeypatch)
     assert order_p_value(name, steps, stop) > LEVEL
 
 
@@ -97,18 +122,17 @@ def test_shuffling_every_exit_would_be_caught(monkeypatch):
         weights = (piece.sources == s) * piece.counts
         return piece.rng.choice(len(weights), p=weights / weights.sum())
 
+    always_halve(monkeypatch)
     monkeypatch.setattr(first_visits.Piece, "last_exit", any_exit)
     with pytest.raises(AssertionError, match="impossible"):
         order_p_value("stationary", 6)
 
 
-@pytest.mark.parametrize("halve", [False, True], ids=["walk", "halve"])
 @pytest.mark.parametrize("H", [10**9, 10**12])
-def test_a_stopping_time_is_exponential(H, halve):
+def test_a_stopping_time_is_exponential(H, either_way):
     mdp, rng, times, wins = hf.envs.race(H), np.random.default_rng(2), [], 0
     for _ in range(1500):
         episode = hf.Episode(mdp, rng)
-        episode._always_halve = halve
         if (seen := episode.follow([1, 1, 1], until=[1, 2])).stopped:
             times.append(seen.steps / H)
             wins += episode.state == 1
@@ -141,11 +165,18 @@ def test_first_visits_among_billions_are_binomial_and_nested():
     assert stats.pearsonr(first, second).pvalue > LEVEL
 
 
+def test_first_visits_under_a_repeating_policy_are_binomial_among_billions():
+    mdp, rng = hf.MDP(np.full((2, 2, 2), 0.5), np.zeros((2, 2)), 10**10), np.random.default_rng(4)
+    policy, n = hf.Policy.repeating([[0, 0], [0, 1], [1, 1]]), 2**30
+    seen = [hf.Episode(mdp, rng).follow(policy).first_visits(0, 0, n)[0] for _ in range(30)]
+    assert (np.sum(seen, axis=1) == n).all()
+    assert stats.kstest(np.array(seen)[:, 1], stats.norm(n / 2, np.sqrt(n) / 2).cdf).pvalue > LEVEL
+
+
 def stream_from(seed):
-    return np.random.default_rng(seed).random(1).view(np.uint64)
+    return [int(np.random.default_rng(seed).integers(2**62))]
 
 
-@np.errstate(over="ignore")
 def test_uniform_draws_are_the_top_bits_of_splitmix64():
     def reference(state):  # in Python's unbounded integers
         z = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
@@ -154,7 +185,7 @@ def test_uniform_draws_are_the_top_bits_of_splitmix64():
 
     outputs = [reference((1234567 + i * 0x9E3779B97F4A7C15) % 2**64) for i in range(1, 100)]
     assert outputs[:2] == [6457827717110365317, 3203168211198807973]
-    stream = np.array([1234567], np.uint64)
+    stream = [1234567]
     assert [uniform(stream) for _ in outputs] == [(z >> 11) / 2**53 for z in outputs]
 
 
@@ -166,7 +197,6 @@ def test_uniform_draws_are_the_top_bits_of_splitmix64():
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("flipped", [False, True])
-@np.errstate(over="ignore")
 def test_binomial_draws_have_the_binomial_law(n, p, flipped):
     stream, law = stream_from(5), stats.binom(n, p)
     odds = (1 - p, p) if flipped else (p, 1 - p)
@@ -187,8 +217,7 @@ def test_ratios_of_factorials_keep_their_digits(k, m):
     assert _bend(k, m) == pytest.approx(exact if k > m else -exact, abs=1e-11)
 
 
-@pytest.mark.parametrize("halve", [False, True], ids=["walk", "halve"])
-def test_a_long_wait_is_shared_among_the_actions_that_stay(halve):
+def test_a_long_wait_is_shared_among_the_actions_that_stay(either_way):
     """Until the first exit, the visits to each action's self-loop are negative multinomial."""
     stay, rule = np.array([0.99, 0.96, 1.0]), np.array([0.5, 0.3, 0.2])
     P = np.stack([np.column_stack([stay, 1 - stay]), [[0, 1]] * 3])
@@ -196,7 +225,6 @@ def test_a_long_wait_is_shared_among_the_actions_that_stay(halve):
     policy, counts = hf.Policy.stationary([rule, rule]), []
     for _ in range(4000):
         episode = hf.Episode(mdp, rng)
-        episode._always_halve = halve
         counts.append(episode.follow(policy, until=[1]).counts[0])
     stays, exits = np.transpose(counts, (2, 1, 0))
     leaving = rule @ (1 - stay)
@@ -206,7 +234,7 @@ def test_a_long_wait_is_shared_among_the_actions_that_stay(halve):
     assert stats.binomtest(exits[0].sum(), 4000, 0.5 * 0.01 / leaving).pvalue > LEVEL
 
 
-def test_a_log_of_many_pages_loses_no_move():
+def test_a_long_log_loses_no_move():
     actions = np.random.default_rng(7).integers(2, size=5000)
     P = np.eye(3)[[[1, 2], [2, 0], [0, 1]]]  # action a moves a + 1 places round a circle
     states = np.append(0, np.cumsum(actions + 1) % 3)

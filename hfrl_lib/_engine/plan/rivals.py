@@ -41,7 +41,7 @@ def against_actions(
             length = stays_negative(lead, degree, length)
         if len(model.spread) > 0:  # a bonus could make U fall, and its allowance with it
             for j in range(degree + 1):
-                lead[j] = -here[j] if j else -here[0] / 2.0 - NEGLIGIBLE
+                lead[j] = -here[j] if j else -here[0] / 10.0 - NEGLIGIBLE
             length = stays_negative(lead, degree, length)
         least_gain = (gain[0] + gain_rest[0]) - 1e-15 * (abs(gain[0]) + abs(gain_rest[0]))
         for j in range(1, degree + 1):

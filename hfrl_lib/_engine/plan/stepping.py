@@ -27,7 +27,9 @@ from hfrl_lib._engine.plan.pattern import (
     signature,
 )
 
-TIE = 1e-12
+# A tie is at most TIE of a state's value, and those of an episode add up to at most ALL_TIES. These
+# are fixed, so that the tolerance does not decide which action is played.
+TIE, ALL_TIES = 1e-12, 1e-9
 DONE, EFFORT, JUMPS, REACH = range(4)  # the entries of `Induction.tally`
 
 
@@ -45,8 +47,8 @@ class Induction(NamedTuple):
 @inner
 def step_back(model: Model, plan: Induction, steps: int, signatures: Vector) -> None:
     """Take true backups, up to the horizon. Note the signatures of the last ones, latest first."""
-    (values, backup, log, tally, horizon, tolerance), risen = plan, 0.0
-    tie, cost = min(TIE, tolerance / (4.0 * horizon + 1.0)), len(backup.rows) + len(backup.ceilings)
+    (values, backup, log, tally, horizon, _), risen = plan, 0.0
+    tie, cost = min(TIE, ALL_TIES / max(horizon, 1)), len(backup.rows) + len(backup.ceilings)
     forget_ceilings(backup)
     for to_go in range(steps, 0, -1):
         if tally[DONE] == horizon or log.used[IS_FULL]:
