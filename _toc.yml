@@ -29,6 +29,21 @@ parts:
     chapters:
       - file: chapters/A_billion_steps
       - file: chapters/B_your_own
+  - caption: The proofs
+    chapters:
+      - file: chapters/P00_first_learner
+      - file: chapters/P01_episodes_and_regret
+      - file: chapters/P02_curse_of_horizon
+      - file: chapters/P03_variance
+      - file: chapters/P04_mvp
+      - file: chapters/P05_last_log
+      - file: chapters/P06_nearly_as_good
+      - file: chapters/P07_concentrated_and_stable
+      - file: chapters/P08_confidence_sets
+      - file: chapters/P09_reference_model
+      - file: chapters/P10_exploration
+      - file: chapters/P11_complete_algorithm
+      - file: chapters/P12_verdict
       - file: chapters/C_concentration
       - file: chapters/D_lower_bounds
       - file: chapters/E_papers_route

@@ -10,6 +10,8 @@ SITE = ROOT / "_build/html"
 _TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
 PAGES = [_TOC["root"], *(page["file"] for part in _TOC["parts"] for page in part["chapters"])]
 CHAPTERS = [page for page in PAGES if page.startswith("chapters/")]
+MAIN_LINE = [page for page in CHAPTERS if page.removeprefix("chapters/")[0].isdigit()]
+COMPANIONS = [page for page in CHAPTERS if page.startswith("chapters/P")]
 
 
 def cells(chapter, kind):

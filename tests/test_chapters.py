@@ -9,13 +9,13 @@ import pytest
 
 from book import tidy
 from book.tidy import KINDS, NUMBER
-from tests.book import CHAPTERS, PAGES, ROOT, cells, text
+from tests.book import CHAPTERS, MAIN_LINE, PAGES, ROOT, cells, text
 
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
 
 
 def prefix(chapter):
-    return chapter.removeprefix("chapters/").split("_")[0].lstrip("0") or "0"
+    return tidy.prefix_of(ROOT / f"{chapter}.ipynb")
 
 
 def stated(page):
@@ -42,7 +42,10 @@ def is_solution(cell):
 def test_numbers_run_in_order(chapter):
     results = [number for kind, number in stated(chapter) if kind != "Exercise"]
     exercises = [number for kind, number in stated(chapter) if kind == "Exercise"]
-    for numbers in (results, exercises, tags(chapter), figures(chapter)):
+    own, _, places = zip(*(number.partition(".") for number in results or ["x.1"]), strict=True)
+    assert not results or set(own) == {prefix(chapter).removeprefix("P")}
+    assert list(map(int, places)) == sorted({*map(int, places)})  # the two layers share numbers
+    for numbers in (exercises, tags(chapter), figures(chapter)):
         assert numbers == [f"{prefix(chapter)}.{i + 1}" for i in range(len(numbers))]
 
 
@@ -111,7 +114,8 @@ def test_every_figure_has_its_caption(chapter):
 def test_every_exercise_has_its_help(chapter):
     notebook = in_order(chapter)
     starts = [i for i, cell in enumerate(notebook) if cell.id.startswith("exercise-")]
-    assert 3 <= len(starts) <= 6 and "** (easy; " in notebook[starts[0]].source
+    if chapter in MAIN_LINE:
+        assert 3 <= len(starts) <= 4 and "** (easy; " in notebook[starts[0]].source
     kinds = set()
     for start, end in pairwise([*starts, None]):
         own = notebook[start:end]
@@ -129,7 +133,7 @@ def test_every_exercise_has_its_help(chapter):
             assert function.name == f"solution_{head[1].lower().replace('.', '_')}"
             assert "@study.solution" in cell.source
             assert re.search(r"print\(|plots\.show\(", cell.source), "it must show its result"
-    assert "code" in kinds or prefix(chapter) in "CDE"
+    assert "code" in kinds if chapter in MAIN_LINE else kinds
 
 
 def test_the_complete_learner_repeats_its_pieces_unchanged():

@@ -4,6 +4,7 @@ matplotlib's global settings are left alone.
 """
 
 from hfrl_lib.plots._charts import bars, curves, heatmap, histogram
+from hfrl_lib.plots._dependencies import draw_dependencies
 from hfrl_lib.plots._diagrams import draw_mdp
 from hfrl_lib.plots._grid import draw_grid
 from hfrl_lib.plots._learning import draw_policy, regret_by_episode, regret_by_horizon, stage_one
@@ -15,6 +16,7 @@ from hfrl_lib.plots._style import panels
 __all__ = [
     "bars",
     "curves",
+    "draw_dependencies",
     "draw_grid",
     "draw_map",
     "draw_mdp",

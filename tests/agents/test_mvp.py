@@ -73,7 +73,9 @@ class RecordedEpisode:
             self.literal.step(s, a, t, mdp.transition_rewards[s, a, t])
             log.append((h + 1, t, np.ravel_multi_index((s, a, t), mdp.P.shape), 1))
             s = t
-        return Record(Path(np.array(log), {}, mdp.horizon, False), False, mdp.transition_rewards, self.rng)
+        return Record(
+            Path(np.array(log), {}, mdp.horizon, False), False, mdp.transition_rewards, self.rng
+        )
 
 
 @pytest.mark.parametrize(
