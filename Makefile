@@ -2,14 +2,27 @@
 PYTHON ?= python3
 UV ?= $(shell command -v uv || echo .tools/bin/uv)
 RUN = $(UV) run --frozen --all-extras
-BUILD = $(RUN) jupyter-book build . -W -n --keep-going
+# nbval runs the notebooks and leaves them here, and the book is built from them: see conftest.py.
+EXECUTED = _build/executed
+PYTEST = $(RUN) pytest -n 2 --dist loadfile
+BUILD = HFRL_BUILD_FROM=$(EXECUTED) $(RUN) jupyter-book build . -W -n --keep-going
 # The checks start Python hundreds of times, and without cached bytecode each start takes seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book pdf lab tidy test test-site lint bench verdict headline
+.PHONY: engine notebooks book site pdf lab tidy test test-site lint bench verdict headline
 
-book: $(UV)
-	rm -rf _build chapters/.sweep_cache
+book: notebooks
+	$(MAKE) site
+
+engine: $(UV)
+	$(RUN) python -m hfrl_lib._engine.compiler
+
+notebooks: engine
+	rm -rf $(EXECUTED) chapters/.sweep_cache
+	HFRL_EXECUTED=$(EXECUTED) $(PYTEST) -q chapters
+
+site: $(UV)
+	rm -rf _build/html _build/.doctrees _build/jupyter_execute
 	$(BUILD)
 
 pdf: $(UV)
@@ -20,6 +33,7 @@ pdf: $(UV)
 	test -z "$$missing" || { echo "The PDF needs $$missing. On Debian or Ubuntu, install:"; \
 	  echo "  texlive-xetex texlive-latex-extra texlive-fonts-recommended latexmk fonts-freefont-otf xindy"; \
 	  exit 1; }
+	$(MAKE) notebooks
 	rm -rf _build/pdf
 	$(BUILD) --builder latex --path-output _build/pdf
 	$(MAKE) -C _build/pdf/_build/latex LATEXMKOPTS="-halt-on-error -silent"
@@ -31,21 +45,22 @@ lab: $(UV)
 tidy: $(UV)
 	$(RUN) python book/tidy.py
 
-test: $(UV)
-	$(RUN) pytest -n 2 --dist loadfile
+test: engine
+	rm -rf $(EXECUTED)
+	HFRL_EXECUTED=$(EXECUTED) $(PYTEST)
 
 test-site: $(UV) _build/html/index.html
-	$(RUN) pytest -n 2 --dist loadfile tests/site
+	$(PYTEST) tests/site
 
 lint: $(UV)
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
 
-bench: $(UV)
+bench: engine _build/html/index.html
 	$(RUN) python -m tests.benchmarks --uv $(UV)
 
-verdict: $(UV)
+verdict: engine
 	$(RUN) python book/verdict.py
 
 headline: book

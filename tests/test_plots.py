@@ -195,3 +195,12 @@ def test_no_two_actions_share_a_colour():
     lines = plots.draw_mdp(bandit).get_legend().get_lines()
     assert len({patch.get_facecolor() for patch in patches}) == 10
     assert len({line.get_color() for line in lines}) == len(lines) >= 10
+
+
+def test_every_result_is_drawn_below_all_that_it_rests_on():
+    rests_on = {"A: a": list("vwxyz"), "B: b": ["A: a", "u"], "C: c": [], "D: d": ["B: b", "C: c"]}
+    ax = plots.draw_dependencies(rests_on)
+    height = {text.get_text(): text.get_position()[1] for text in ax.texts}
+    for result, supports in rests_on.items():
+        assert all(height[support[0]] < height[result[0]] for support in supports)
+    assert len({text.get_position() for text in ax.texts}) == 2 * 10

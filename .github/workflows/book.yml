@@ -28,6 +28,7 @@ jobs:
       - name: Take the newest dependencies, once a week
         if: github.event_name == 'schedule'
         run: uv lock --upgrade
+      - run: uv run --frozen --all-extras python -m hfrl_lib._engine.compiler
       - run: uv run --frozen --all-extras pytest -n 2 --dist loadfile
 
   site:

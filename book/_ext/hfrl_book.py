@@ -17,13 +17,14 @@ import nbformat
 from docutils import nodes
 from sphinx.addnodes import index, pending_xref
 from sphinx.application import Sphinx
+from sphinx.config import Config
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 KINDS = {
     "result": ("Theorem", "Lemma", "Proposition", "Corollary"),
     "definition": ("Definition", "Assumption", "Algorithm"),
     "proof": ("Proof",),
-    "exercise": ("Exercise",),
+    "exercise": ("Exercise", "Question"),
 }
 HEADLINE_CHAPTER, HEADLINE_IMAGE = "chapters/12_verdict.ipynb", "headline.png"
 
@@ -67,6 +68,10 @@ def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
             slugs[anchor] = (quote.line, anchor, found[0])
             names = [found[0], *names_in_the_papers(Path(app.srcdir)).get(anchor, ())]
             quote.append(index(entries=[("single", name, anchor, "main", None) for name in names]))
+    for line in doctree.findall(nodes.paragraph):  # a result that only the companion states
+        if found := re.match(r"[A-Z][a-z]+ (\d+)\.(\d+), .* is stated only there", line.astext()):
+            line["ids"].append(anchor := f"result-{found[1]}-{found[2]}")
+            slugs[anchor] = (line.line, anchor, found[0])
     for link in doctree.findall(pending_xref):
         if link.get("reftargetid"):
             link["reftargetid"] = link["reftargetid"].removeprefix("cell-id=")
@@ -155,7 +160,22 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], t
         ]
 
 
+def skip_execution(app: Sphinx, config: Config) -> None:
+    """`make book` has nbval run the notebooks first, two at a time: see conftest.py."""
+    config.nb_execution_mode = "off"
+
+
+def read_executed(app: Sphinx, page: str, source: list[str]) -> None:
+    """Take a notebook, with its outputs, from where nbval left it."""
+    if page.startswith("chapters/"):
+        executed = Path(os.environ["HFRL_BUILD_FROM"], f"{Path(page).name}.ipynb")
+        source[0] = executed.read_text(encoding="utf-8")
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
+    if os.environ.get("HFRL_BUILD_FROM"):
+        app.connect("config-inited", skip_execution)
+        app.connect("source-read", read_executed, priority=100)
     os.environ["HFRL_BUILDING_BOOK"] = "1"  # the kernels inherit it: see hfrl_lib.widgets
     app.connect("doctree-read", style_quotes)
     app.connect("doctree-read", style_captions)

@@ -1,7 +1,6 @@
 """How long `hfrl grade` takes on thirty generated submissions of each problem set.
 
-Run it with `python -m tests.benchmarks.grading`. The targets on two cores are five minutes a set,
-and 15 s for the same download again.
+`make bench` times the first set, and `python -m tests.benchmarks.grading` all four.
 """
 
 import csv
@@ -22,7 +21,7 @@ STUDENTS = 30
 _HFRL = [sys.executable, "-c", "from hfrl_lib.course.cli import main; raise SystemExit(main())"]
 
 
-def measure() -> list[tuple[str, str]]:
+def measure(names: list[str] | None = None) -> list[tuple[str, str]]:
     """One row for each problem set, timed from the start of the command to its exit."""
     with TemporaryDirectory() as folder:
         root = Path(folder) / "course"
@@ -30,7 +29,7 @@ def measure() -> list[tuple[str, str]]:
         course = Course.open(root)
         what = f"{STUDENTS} submissions (one with an endless loop)"
         rows = []
-        for name in course.assignments():
+        for name in names or course.assignments():
             _write_download(course, name, download := root.parent / f"{name}.zip")
             first, again = (_seconds(course, name, download) for _ in range(2))
             rows.append((f"`hfrl grade` {name}, {what}", f"{first:.0f} s, and {again:.0f} s again"))

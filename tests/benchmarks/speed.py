@@ -9,15 +9,21 @@ import tempfile
 import threading
 import time
 import warnings
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from timeit import repeat
+from unittest.mock import patch
 
 import gymnasium
+import nbformat
 import numpy as np
+from nbclient import NotebookClient
 from quantecon.markov import DiscreteDP, backward_induction
 
 import hfrl_lib as hf
+from hfrl_lib.agents import psrl
+from tests.book import ROOT
 
 RLBERRY_NEEDS = (
     "gymnasium==0.29.1 numpy scipy pandas matplotlib dill pyyaml tqdm docopt adastop numba"
@@ -44,13 +50,23 @@ def river_swim(H):
     return hf.MDP(P, r, H)
 
 
-def compiling():
-    code = "hf.run(hf.HorizonFree(), hf.envs.lock(1e9), 9); hf.run(hf.MVP(), hf.envs.lock(1e9), 9)"
+def first_use():
     with tempfile.TemporaryDirectory() as cache:
+        launch = partial(in_new_python, "hf.solve(hf.envs.lock(10**9))", NUMBA_CACHE_DIR=cache)
+        yield "From starting Python to `solve(envs.lock(10**9))`", f"{seconds(launch):.1f} s"
+    with tempfile.TemporaryDirectory() as cache:
+        notebook = nbformat.read(ROOT / "chapters/00_first_learner.ipynb", 4)
+        client = NotebookClient(notebook, extra_arguments=["--log-level=ERROR"])
+        client.execute(env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        times = [cell.metadata.execution for cell in notebook.cells if cell.cell_type == "code"]
+        read = datetime.fromisoformat
+        wait = max(read(t["shell.execute_reply"]) - read(t["iopub.execute_input"]) for t in times)
+        yield "The longest cell of Chapter 0, in Run All", f"{wait.total_seconds():.1f} s"
+    with tempfile.TemporaryDirectory() as cache:
+        code = "from hfrl_lib._engine import compiler; compiler.compile_all()"
         launch = partial(in_new_python, code, NUMBA_CACHE_DIR=cache)
-        first, later = seconds(launch, repeats=1), seconds(launch)
-    yield "Start Python and run: the first time, which compiles", f"{first:.0f} s"
-    yield "The same, later", f"{later:.1f} s"
+        yield "Compiling the engine, in the background", f"{seconds(launch, repeats=1):.0f} s"
+        yield "Starting Python and loading it, from then on", f"{seconds(launch):.1f} s"
 
 
 def against_rlberry(uv):
@@ -95,31 +111,77 @@ def growth():
 
     short, long = hf.envs.lock(10**3), hf.envs.lock(10**9)
     yield compare("on lock, K = 2,000: H = 10³, then 10⁹", (short, 2000), (long, 2000))
-    for task in (hf.envs.lock, hf.envs.river):
+    names = ("race", "deadline", "lock", "river", "door", "fork", "snooze", "river_swim")
+    tasks = {name: getattr(hf.envs, name) for name in names}
+    tasks |= {f"random, seed {seed}": partial(hf.envs.random, seed=seed) for seed in range(5)}
+    for name, task in tasks.items():
         runs = (task(10**3), 2000), (task(10**9), 2000)
-        yield compare(f"on {task.__name__}, K = 2,000: H = 10³, then 10⁹", *runs, hf.MVP)
+        yield compare(f"on {name}, K = 2,000: H = 10³, then 10⁹", *runs, hf.MVP)
     yield compare("on lock, H = 10⁹: K = 2,000, then 20,000", (long, 2000), (long, 20_000))
     small, large = ((hf.envs.random(10**9, S), 200) for S in (6, 60))
     yield compare("on `envs.random`, H = 10⁹, K = 200: S = 6, then 60", small, large)
 
 
-def against_dense_numpy():
-    """Taxi, paying 1 on delivery: 500 states, of which each pair can reach one."""
+def plain_induction(mdp):
+    P, r, V = mdp.P.reshape(-1, mdp.n_states), mdp.r, np.zeros(mdp.n_states)
+    for _ in range(mdp.horizon):
+        V = (r + (P @ V).reshape(r.shape)).max(axis=1)
+    return V
+
+
+def against_plain_numpy():
+    def row(work, ours, mdp):
+        plain = seconds(plain_induction, mdp)
+        return work, f"{1000 * ours:,.1f} ms; NumPy {1000 * plain:,.0f} ms: {ours / plain:.2f}×"
+
+    rng = np.random.default_rng(0)
+    P, r = rng.dirichlet(np.ones(700), (700, 25)), rng.random((700, 25))
+    dense = hf.MDP(P, r / 500, 500)
+    np.testing.assert_allclose(hf.solve(dense).values, plain_induction(dense), rtol=1e-7)
+    yield row("`solve`, 700 states and 25 actions, H = 500", seconds(hf.solve, dense), dense)
+
+    dense, draw, drawing, ends = hf.MDP(P, r / 50, 50), psrl._dirichlet, [], []
+
+    def timed_draw(*arguments):
+        start, model = time.perf_counter(), draw(*arguments)
+        drawing.append(time.perf_counter() - start)
+        return model
+
+    with patch.object(psrl, "_dirichlet", timed_draw):
+        hf.run(hf.PSRL(), dense, 6, after_episode=lambda *_: ends.append(time.perf_counter()))
+    work = f"An episode of `PSRL` there, H = 50, besides {np.median(drawing):.1f} s to draw a model"
+    yield row(work, np.median(np.diff(ends) - drawing[1:]), dense)
+
     taxi = hf.from_gymnasium(gymnasium.make("Taxi-v4"), 200)
-    mdp = hf.MDP(taxi.P, taxi.r > 0, 200, taxi.start)
-    P, r = mdp.P.reshape(-1, mdp.n_states), mdp.r
-
-    def dense_induction():
-        V = np.zeros(mdp.n_states)
-        for _ in range(mdp.horizon):
-            V = (r + (P @ V).reshape(r.shape)).max(axis=1)
-
+    taxi = hf.MDP(taxi.P, taxi.r > 0, 200, taxi.start)  # it pays 1 on delivery
     for agent in (hf.UCBVI, hf.MVP):
-        dense, ours = seconds(dense_induction), seconds(hf.run, agent(), mdp, 200) / 200
-        yield (
-            f"An episode of `{agent.__name__}` on Taxi, H = 200",
-            f"{1000 * ours:.1f} ms; one dense induction {1000 * dense:.0f} ms: {ours / dense:.2f}×",
-        )
+        ours = seconds(hf.run, agent(), taxi, 200) / 200
+        yield row(f"An episode of `{agent.__name__}` on Taxi, H = 200", ours, taxi)
+
+
+def thousand_episodes(patience=20):
+    """A run that outlasts our patience is finished at the pace of its last ten episodes."""
+
+    def time_of(agent, mdp):
+        ends = [time.perf_counter()]
+
+        def note(episode, learner):
+            ends.append(time.perf_counter())
+            is_past_stage_1 = not hasattr(learner, "omitted") or episode > 330  # K₁ is 316
+            if ends[-1] - ends[0] > patience and is_past_stage_1 and 10 < episode < 1000:
+                raise TimeoutError
+
+        try:
+            hf.run(agent, mdp, 1000, after_episode=note)
+        except TimeoutError:
+            rest = (1001 - len(ends)) * (ends[-1] - ends[-11]) / 10
+            return f"about {float(f'{ends[-1] - ends[0] + rest:.2g}'):,.0f} s"
+        return f"{ends[-1] - ends[0]:.2g} s"
+
+    for agent in (hf.MVP, hf.PSRL, hf.HorizonFree):
+        for H in (100, 10**9):
+            times = [time_of(agent(), hf.envs.random(H, S)) for S in (6, 20, 60, 200)]
+            yield f"`{agent.__name__}`, H = {H:,}: 6, 20, 60 and 200 states", "; ".join(times)
 
 
 def memory():
@@ -140,6 +202,9 @@ def parallel_sweep():
 
 def interruption():
     large, delays = hf.envs.random(10**12, 1500), []
+    P = large.P.copy()
+    P[0] = 1 / 1500  # one fast state, so that evaluation must square
+    large = hf.MDP(P, large.r, 10**12)
     for call in (
         partial(hf.solve, large),
         partial(hf.evaluate, large, hf.Policy.uniform(1500, 2)),
