@@ -106,7 +106,8 @@ def with_links(text: str, page: Path) -> str:
 def with_other_layer(text: str, prefix: str) -> str:
     """A statement's cell, with a link at the end of its quote if the other layer states it too."""
     other = prefix.removeprefix("P") if prefix.startswith("P") else f"P{prefix}"
-    if not (stated := re.match(STATEMENT, text)) or stated[2] not in statements(other):
+    stated = re.match(STATEMENT, text)
+    if not stated or stated[1] == "Exercise" or stated[2] not in statements(other):
         return text
     label = TO_MAIN_LINE if prefix.startswith("P") else TO_PROOFS
     link = f"[{label}]({notebooks()[other].name}#cell-id={anchor(stated[1], stated[2])})"

@@ -62,7 +62,7 @@ def test_every_reference_has_its_target(page):
     assert mentioned <= {number for home in homes for number in figures(home)}
     for label, chapter in re.findall(r"\[([^]]*)\]\((?:\.\./chapters/)?(\w+)\.ipynb", prose):
         for number in re.findall(r"^(?:Chapter|Appendix) (\w+)$", label):
-            assert prefix(chapter) == number
+            assert prefix(f"chapters/{chapter}").removeprefix("P") == number
     for chapter, anchor in re.findall(r"(\w+)\.ipynb#cell-id=([\w-]+)", prose):
         assert anchor in {cell.id for cell in cells(f"chapters/{chapter}", "markdown")}
 
