@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hfrl_lib as hf
-from hfrl_lib.bounds import ConfidenceSet
+from hfrl_lib.bounds import ConfidenceSet, variance
 from hfrl_lib.planning import plan_optimistically
 from tests.lemmas.test_08_planning import (
     ACCURACY,
@@ -17,6 +17,8 @@ from tests.lemmas.test_08_planning import (
     gamble_counts,
     good_counts,
     in_good_event,
+    optimistic_values,
+    scattered_counts,
 )
 
 
@@ -45,9 +47,9 @@ def loss_gap_and_weight(mdp, counts, stop=None):
     return hf.solve(mdp).value - worth, plan.values[0] - worth, weight
 
 
-def episode_holds(mdp, counts, root=12):
+def episode_holds(mdp, counts, root=5.7):
     loss, gap, weight = loss_gap_and_weight(mdp, counts)
-    return loss - ACCURACY <= gap <= root * math.sqrt(weight) + 65 * weight
+    return loss - ACCURACY <= gap <= root * math.sqrt(weight) + 9 * weight
 
 
 @pytest.mark.parametrize("least", [0, 5])
@@ -58,6 +60,34 @@ def test_one_episode_loses_no_more_than_its_novelty_allows(least):
         mdp = bounded_mdp(rng, int(rng.integers(1, 9)))
         visits = (10 ** rng.uniform(least, 8, (4, 2))).astype(int)
         assert episode_holds(mdp, good_counts(rng, mdp.P, visits))
+
+
+def drops_and_variance(mdp, counts):
+    """Every state's drop at every step, and the episode's expected total of variances."""
+    sets, S = ConfidenceSet(counts, IOTA), mdp.n_states
+    policy = plan_optimistically(sets, mdp.r, mdp.horizon).policy
+    V = np.vstack([optimistic_values(sets, mdp.r, mdp.horizon), np.zeros(S)])
+    drops, total, where = [], 0.0, mdp.start
+    for h in range(mdp.horizon):
+        rows = mdp.P[range(S), [policy.action(h, s) for s in range(S)]]
+        drops.append(V[h] - rows @ V[h + 1])
+        total += where @ variance(rows, V[h + 1])
+        where = where @ rows
+    return np.array(drops), total
+
+
+def test_no_drop_is_negative_and_so_the_variances_add_up_to_two_at_most():
+    """This is why the theorem needs no self-bounding argument."""
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        mdp = bounded_mdp(rng, int(rng.integers(1, 60)))
+        drops, total = drops_and_variance(mdp, scattered_counts(rng, mdp.P))
+        assert drops.min() >= -1e-12 and total <= 2
+
+
+def test_a_drop_can_be_negative_without_coverage():
+    drops, _ = drops_and_variance(gamble(0.5), gamble_counts(400_000, 10**6))
+    assert drops.min() < -0.09
 
 
 @pytest.mark.parametrize("H", [3, 100])
