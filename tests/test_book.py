@@ -13,7 +13,7 @@ import pytest
 
 import hfrl_lib as hf
 from hfrl_lib import plots, study, widgets
-from tests.book import CHAPTERS, ROOT, text
+from tests.book import CHAPTERS, COMPANIONS, MAIN_LINE, ROOT, text
 
 IN_THE_PAPERS = {
     "HF Theorem 1",
@@ -108,17 +108,21 @@ def test_the_tables_of_constants_are_the_librarys(S, A, H, K, delta):
     assert checked == {*vars(both[0]), "c1", "c2", "c3"} - {"sampling_steps"}
 
 
-def test_the_syllabus_and_the_front_page_add_up_the_chapters_hours():
+def test_the_syllabuses_and_the_front_page_add_up_the_chapters_hours():
     def hours(chapter):
         return float(re.search(r"Allow about ([\d.]+) hour", text(chapter))[1])
 
     weeks = [row for row in rows("book/teaching") if row[0].isdigit() and len(row) == 4]
-    assert len(weeks) == 11
-    for _, reading, problem_set, total in weeks:
-        chapters = re.findall(r"(chapters/\w+)\.ipynb", reading)
-        assert float(total) == sum(map(hours, chapters)) + 3 * (problem_set != "none")
-    stated = int(re.search(r"about (\d+) hours", text("book/index"))[1])
-    assert stated == pytest.approx(sum(map(hours, CHAPTERS[:13])), abs=1)
+    for syllabus, set_hours, layers in [(weeks[:6], 1.5, []), (weeks[6:], 3, COMPANIONS)]:
+        read = []
+        for _, reading, problems, total in syllabus:
+            read += (chapters := re.findall(r"(chapters/\w+)\.ipynb", reading))
+            assert float(total) == sum(map(hours, chapters)) + set_hours * (problems != "none")
+        assert set(read) >= {*MAIN_LINE, *layers}
+    stated = re.search(r"about (\d+) hours.*?about (\d+) more", text("book/index")).groups()
+    proofs = CHAPTERS[CHAPTERS.index(COMPANIONS[0]) :]
+    totals = [sum(map(hours, layer)) for layer in (MAIN_LINE, proofs)]
+    assert list(map(int, stated)) == pytest.approx(totals, abs=1)
 
 
 def test_the_readmes_example_runs(tmp_path):

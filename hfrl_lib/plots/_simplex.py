@@ -34,7 +34,7 @@ def simplex(
     ax = ax or panels(1, 3.6)[0]
     ax.fill(*CORNERS.T, facecolor="none", edgecolor=INK, linewidth=1)
     entries: dict[str, object] = {}
-    (entries["plausible"],) = ax.fill(*region.T, facecolor=(SKY, 0.35), edgecolor=SKY)
+    (entries["confidence set"],) = ax.fill(*region.T, facecolor=(SKY, 0.35), edgecolor=SKY)
     for label, (colour, marker) in looks(points or {}).items():
         x, y = (np.atleast_2d(np.asarray((points or {})[label], float)) @ CORNERS).T
         size = 45 if len(x) == 1 else 9

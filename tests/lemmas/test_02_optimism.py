@@ -216,7 +216,7 @@ def test_blindness_is_nearly_tight_for_one_pair():
 
 
 def test_first_action_ties_give_linear_regret_on_lock():
-    """Exercise 2.2, episode by episode."""
+    """Exercise P2.1, episode by episode."""
     lock = hf.envs.lock(10**6)
     floor = hf.solve(lock).value - 6 * np.sqrt(np.arange(1, 301) / 10**6) / 0.5
     assert floor.min() > 0.7

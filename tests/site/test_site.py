@@ -9,7 +9,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.book import CHAPTERS, PAGES, SITE, cells
+from tests.book import CHAPTERS, MAIN_LINE, PAGES, SITE, cells
 
 BAD_MATHS = """() => [
   ...[...document.querySelectorAll("article .math")].filter(e => !e.querySelector("mjx-container")),
@@ -83,13 +83,15 @@ def test_a_page_is_sound(page, faults, site, name):
             content = fetch(address)
             assert not anchor or f'id="{unquote(anchor)}"'.encode() in content, link
     if name in CHAPTERS:
-        if page.locator(".hfrl-slider").count() or name.removeprefix("chapters/")[0].isdigit():
+        if any("widgets.slider(" in cell.source for cell in cells(name, "code")):
             check_sliders(page)
         solution = page.locator("article details:not([class]) > p").last
         expect(solution).to_be_hidden()
         page.locator("article details:not([class]) > summary").last.click()
         expect(solution).to_be_visible()
-        assert page.locator("blockquote.hfrl-exercise").count() >= 3
+        assert page.locator("blockquote.hfrl-exercise").count() >= (5 if name in MAIN_LINE else 1)
+        for cell in cells(name, "markdown"):  # links to results land here as in JupyterLab
+            assert not cell.id.startswith("result-") or page.locator(f"#{cell.id}").count() == 1
         download = page.locator("a.btn-download-source-button").first.evaluate("a => a.href")
         code = [c for c in nbformat.reads(fetch(download), 4).cells if c.cell_type == "code"]
         assert code == cells(name, "code")
@@ -172,6 +174,14 @@ def test_the_paper_maps_links_land_on_their_statements(page, site):
             assert opening.endswith(label), (anchor, label)
 
 
+def test_a_statement_and_its_proof_lead_to_each_other(page, site):
+    visit(page, f"{site}/chapters/04_mvp.html")
+    for label, there in [("In full, with the proofs", "P04_mvp"), ("In the main line", "04_mvp")]:
+        page.locator("#result-4-8").get_by_role("link", name=label).click()
+        page.wait_for_url(f"**/{there}.html#result-4-8")
+        expect(page.locator(":target strong").first).to_have_text("Theorem 4.8")
+
+
 def test_the_phone_menu_opens(page, site):
     page.set_viewport_size({"width": 375, "height": 700})
     visit(page, f"{site}/{PAGES[0]}.html")
@@ -184,7 +194,7 @@ def test_the_phone_menu_opens(page, site):
 
 def test_dark_mode_keeps_results_readable(page, site):
     page.emulate_media(color_scheme="dark")
-    visit(page, f"{site}/{CHAPTERS[1]}.html")
+    visit(page, f"{site}/chapters/A_billion_steps.html")
     for selector in (".hfrl-result p", ".hfrl-proof p", ".hfrl-slider label"):
         colour = page.locator(selector).first.evaluate("e => getComputedStyle(e).color")
         assert min(map(int, colour[4:-1].split(","))) > 180
