@@ -31,10 +31,8 @@ LEFT_OUT = "## In the proofs"
 EXERCISE_MINUTES = {"easy": 10, "medium": 20, "hard": 45}
 
 HOW_TO_RUN = (
-    "**To run code** with no install, try [{starter}](../book/playground.md#{slug}) in the "
-    "playground. To run this notebook on Colab, or in any Jupyter that lacks the library, first "
-    'put `%pip install "hfrl-lib[notebook] @ git+URL"` in a cell and run it. URL stands for the '
-    "address of the book's repository."
+    "**To run code**, use the [playground](../book/playground.md#{slug}), or in Jupyter first run "
+    '`%pip install "hfrl-lib[notebook] @ git+URL"`. URL stands for the book\'s repository.'
 )
 STARTERS = {  # the playground's, with the chapters that each fits
     "a first learner": "00 C D",
@@ -168,7 +166,7 @@ def how_to_run(page: Path) -> nbformat.NotebookNode:
     """A notebook may be opened far from the book, so each says what it needs."""
     number = page.stem.split("_")[0].removeprefix("P")
     starter = next((s for s in STARTERS if number in STARTERS[s].split()), "a billion steps")
-    text = HOW_TO_RUN.format(starter=starter, slug=default_slugify(starter))
+    text = HOW_TO_RUN.format(slug=default_slugify(starter))
     cell: nbformat.NotebookNode = nbformat.v4.new_markdown_cell(text)
     return cell
 

@@ -11,7 +11,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ConfigError
 
-EXPLANATION = " URL stands for the address of the book's repository."
+EXPLANATION = " URL stands for the book's repository."
 
 
 def address() -> str:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
+from itertools import product
 from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.path import Path
 
 from hfrl_lib.plots._style import BLUE, GREY, INK, panels, plain
 
 MOST_IN_A_ROW = 4
+Place = tuple[float, float]
 
 
 def draw_dependencies(rests_on: Mapping[str, Sequence[str]]) -> Axes:
@@ -41,7 +44,7 @@ def draw_dependencies(rests_on: Mapping[str, Sequence[str]]) -> Axes:
     ax = panels(1, 0.2 + 0.95 * len(rows))[0]
     ax.set(xlim=(-2.02, 2.02), ylim=(len(rows) - 0.6, -0.4))
     ax.set_axis_off()
-    places: dict[str, tuple[float, float]] = {}
+    places: dict[str, Place] = {}
     for y, results in enumerate(rows):
         results.sort(key=lambda x: np.mean([places[s][0] for s in rests_on.get(x, ())] or [9]))
         for i, result in enumerate(results):
@@ -49,14 +52,29 @@ def draw_dependencies(rests_on: Mapping[str, Sequence[str]]) -> Axes:
             places[result], (number, _, name) = (x, y), plain(result).partition(": ")
             face, edge = ("#dcecf7", BLUE) if is_own else ("#f4f4f4", GREY)
             style = "round,pad=0,rounding_size=0.05"
-            ax.add_patch(FancyBboxPatch((x - 0.46, y - 0.32), 0.92, 0.64, style, fc=face, ec=edge))
-            for text, dy, weight in ((number, -0.18, "bold"), (fill(name, 18), 0.09, "normal")):
+            ax.add_patch(FancyBboxPatch((x - 0.42, y - 0.32), 0.84, 0.64, style, fc=face, ec=edge))
+            for text, dy, weight in ((number, -0.18, "bold"), (fill(name, 17), 0.09, "normal")):
                 ax.text(x, y + dy, text, ha="center", va="center", size=8, c=INK, weight=weight)
-    for result, (x, y) in places.items():
-        for start_x, start_y in (places[support] for support in rests_on.get(result, ())):
-            # An arrow that skips rows bends, so as not to hide behind the boxes between.
-            bend = 0 if y - start_y == 1 else 0.75 / (y - start_y) * (1 if x + start_x <= 0 else -1)
-            ends = (start_x, start_y + 0.32), (x + 0.2 * np.sign(start_x - x), y - 0.32)
-            look = {"color": GREY, "mutation_scale": 10, "connectionstyle": f"arc3,rad={bend}"}
-            ax.add_patch(FancyArrowPatch(*ends, arrowstyle="-|>", zorder=0, **look))  # type: ignore[arg-type]
+    for result, end in places.items():
+        for support in rests_on.get(result, ()):
+            path = _route(places[support], end, list(places.values()))
+            ax.add_patch(
+                FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=10, color=GREY)
+            )
     return ax
+
+
+def _route(start: Place, end: Place, boxes: list[Place]) -> Path:
+    """Of some curves from one box down to another, the straightest that crosses fewest others."""
+    share = np.linspace(0, 1, 60)[:, None]
+    between = np.array([box for box in boxes if start[1] < box[1] < end[1]]).reshape(-1, 1, 2)
+    routes = []
+    for side, bend in product((-0.4, -0.2, 0, 0.2, 0.4), np.linspace(-2, 2, 41)):
+        first, last = np.add(start, (side, 0.32)), np.add(end, (side, -0.32))
+        middle = (first + last) / 2 + (bend, 0)
+        curve = (1 - share) ** 2 * first + 2 * share * (1 - share) * middle + share**2 * last
+        hidden = (abs(curve - between) < (0.45, 0.34)).all(axis=2).sum()
+        outside = (abs(curve[:, 0]) > 2).sum()
+        routes.append((hidden + outside + abs(bend) + abs(side), [first, middle, last]))
+    points = min(routes, key=lambda route: route[0])[1]
+    return Path(np.array(points), [Path.MOVETO, Path.CURVE3, Path.CURVE3])

@@ -59,7 +59,7 @@ def test_f_covers_the_confidence_radius(cases):
         radius = 2 * np.sqrt(variance(p, v) * t) + 14 / 3 * t
         return (f(p, v, t, root, root**2) - np.vecdot(p, v) - radius).min()
 
-    least = 1 + math.sqrt(17 / 3)  # Exercise 4.4
+    least = 1 + math.sqrt(17 / 3)  # Exercise P4.1
     assert slack(ROOT) > 0
     assert slack(least) > -1e-13
     assert slack(0.99 * least) < -1e-6
@@ -91,7 +91,7 @@ def test_a_dip_is_at_most_a_quarter_of_c_squared_t(cases, c):
     [
         (PRINTED.c1, PRINTED.c2, PRINTED.c3, True),
         (20 / 3, math.sqrt(8), 484 / 9, True),  # Lemma 4.4
-        (2, math.sqrt(8), 15, True),  # Exercise 4.5
+        (2, math.sqrt(8), 15, True),  # Exercise P4.2
         (2, math.sqrt(8), 14.9, False),
         (1.9, math.sqrt(8), 15, False),
         (2, 2.7, 15, False),
