@@ -28,7 +28,7 @@ RESULTS = {
     "doublings": (0, 2, "Lemma 5.3", "Novelty counts\ndoublings", {5}),
     "novelty": (1, 2, "Lemma 11.3", "Initial samples take\n$H$ out of the novelty", {11}),
     "stage 2": (0, 3, "Lemma 11.4", "Stage 2\nloses little", {11}),
-    "budget": (1, 3, "Theorem 3.6, Lemma 8.7", "An optimist pays\nonly for novelty", {3, 8}),
+    "budget": (1, 3, "Theorem 3.6", "An optimist pays\nonly for novelty", {3, 8}),
     "stage 1": (2, 3, "Lemma 11.5", "What stays omitted\nis hard to reach", {11}),
     "theorem": (0, 4, "Theorem 11.7", "Regret with\nno $H$ in it", {11}),
     "rare": (1, 4, "Lemma 11.6", "Stage 2 seldom meets\nan omitted pair", {11}),
