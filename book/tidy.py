@@ -25,7 +25,7 @@ STATEMENT = rf"> \*\*({KINDS}) ({NUMBER})\*\*"
 MENTION = rf"({KINDS})s? {NUMBER}(?:(?:, | and | or | to ){NUMBER})*"
 LEFT_ALONE = r"```[\s\S]*?```|`.*?`|\$\$.*?\$\$|\$.*?\$|\[[^]]*\]\([^)]*\)|(?m:^#.*)"
 MADE_HERE = rf"\[((?:(?:{KINDS})s? )?{NUMBER})\]\([^)]*#cell-id=(?:result|exercise)-[\w-]+\)"
-TO_PROOFS, TO_MAIN_LINE = "In full, with the proofs", "In the main line"
+TO_PROOFS, TO_MAIN_LINE = "Details and proofs", "In the main line"
 LINK_TO_OTHER_LAYER = rf"\n>\n> \[(?:{TO_PROOFS}|{TO_MAIN_LINE})\]\([^)]*\)"
 LEFT_OUT = "## In the proofs"
 EXERCISE_MINUTES = {"easy": 10, "medium": 20, "hard": 45}

@@ -75,7 +75,7 @@ def test_run_all_gives_a_live_slider_and_no_answers(page, lab):
 
 def test_links_lead_to_the_statement_and_to_the_reference_pages(page, lab):
     page.goto(lab("chapters/01_episodes_and_regret"))
-    page.get_by_role("link", name="In full, with the proofs").first.click()
+    page.get_by_role("link", name="Details and proofs").first.click()
     back = page.get_by_role("link", name="In the main line").first
     expect(page.locator(".lm-TabBar-tab", has_text="P01_").first).to_be_visible(timeout=60_000)
     expect(back).to_be_in_viewport(timeout=60_000)

@@ -176,7 +176,7 @@ def test_the_paper_maps_links_land_on_their_statements(page, site):
 
 def test_a_statement_and_its_proof_lead_to_each_other(page, site):
     visit(page, f"{site}/chapters/04_mvp.html")
-    for label, there in [("In full, with the proofs", "P04_mvp"), ("In the main line", "04_mvp")]:
+    for label, there in [("Details and proofs", "P04_mvp"), ("In the main line", "04_mvp")]:
         page.locator("#result-4-8").get_by_role("link", name=label).click()
         page.wait_for_url(f"**/{there}.html#result-4-8")
         expect(page.locator(":target strong").first).to_have_text("Theorem 4.8")
