@@ -31,10 +31,11 @@ from hfrl_lib._engine.plan.walk import Walk, gain_of
 @inner
 def certify(
     model: Model, backup: Backup, pattern: Pattern, guess: Guess, walk: Walk, degree: int, n: int,
-    allowance: float,
+    allowance: float, lead: float,
 ) -> tuple[int, float, float]:  # fmt: skip
     """Fill in the defect of a guess for n periods, with `allowance` · |V(s)| for a step at s.
 
+    A rival may lead by `lead` · |V(s)|, which is the same unless the tolerance has been tightened.
     Returns the defect's degree, and its size as a multiple of what is allowed. If that is at most
     1, the third result is the share of the jump in which no rival leads, or −1 if one does at once.
     """
@@ -50,9 +51,11 @@ def certify(
             excess = _find_defect(model, pattern, guess, walk, degree, n, allowance)
             if not excess <= 1.0:
                 break
-        length = against_actions(model, backup, pattern, phase, walk, degree, length)
+        length = against_actions(
+            model, backup, pattern, phase, walk, degree, lead / allowance, length
+        )
         if len(model.slack) > 0:
-            length = against_placings(model, backup, walk, degree, allowance, length)
+            length = against_placings(model, backup, walk, degree, lead, length)
         for s in range(size if phase < period - 1 else 0):
             _advance(model, pattern.capped[phase][s], walk, s, degree)
             for j in range(degree + 1):

@@ -28,6 +28,7 @@ from hfrl_lib._engine.plan.stepping import (
     Induction,
     hold_pattern,
     take_steps,
+    tie_of,
 )
 from hfrl_lib._engine.plan.walk import Walk, empty_walk
 
@@ -107,11 +108,12 @@ def _jump(
     # With t steps to go, the allowance is τ(1/(2√(tH)) + 1/(30t)), which adds up to at most 2τ.
     t = float(tally[DONE] + n * period)
     allowance = plan.tolerance * (0.5 / math.sqrt(t * plan.horizon) + 1.0 / (30.0 * t))
+    lead = max(allowance, 2.0 * tie_of(plan))  # a rival must not stop jumps and yet never win
     guessing.begin(guess, values, pattern.chain, n)
     degree, before, length, excess = 0, math.inf, 0.0, 0.0
     for attempt in range(12):
         degree, excess, length = certify(
-            model, plan.backup, pattern, guess, walk, degree, n, allowance
+            model, plan.backup, pattern, guess, walk, degree, n, allowance, lead
         )
         if excess <= 1.0 or (attempt > 1 and not excess < before / 3.0):
             break

@@ -20,9 +20,9 @@ from hfrl_lib._engine.plan.walk import Walk, gain_of
 @inner
 def against_actions(
     model: Model, backup: Backup, pattern: Pattern, phase: int, walk: Walk, degree: int,
-    length: float,
+    allowances: float, length: float,
 ) -> float:  # fmt: skip
-    """How long no other action leads, and no state crosses the cap."""
+    """How long no other action leads by so many allowances, and no state crosses the cap."""
     lead, rest, n_actions = walk.lead, walk.rest, len(model.rewards[0])
     for s in range(len(walk.sizes)):
         here, first, sway = walk.now.rounded[s], walk.now.rounded[0], 1e-12 * walk.sizes[s]
@@ -66,7 +66,7 @@ def against_actions(
                     lead[j] += rest[j] + here_residue[j]
                 else:
                     lead[j] = (lead[j] - gain[j]) + (rest[j] - gain_rest[j])
-            lead[0] -= allowed + noise
+            lead[0] -= allowances * allowed + noise
             walk.trails[s * n_actions + a] = max(-highest(lead, degree, length), 0.0)
             if has_bonus(model, s * n_actions + a):
                 bonuses.measure(model, walk.now, degree, s * n_actions + a, walk.bonus)

@@ -45,10 +45,16 @@ class Induction(NamedTuple):
 
 
 @inner
+def tie_of(plan: Induction) -> float:
+    """The lead, relative to a state's value, that is too small to switch for."""
+    return min(TIE, ALL_TIES / max(plan.horizon, 1))
+
+
+@inner
 def step_back(model: Model, plan: Induction, steps: int, signatures: Vector) -> None:
     """Take true backups, up to the horizon. Note the signatures of the last ones, latest first."""
     (values, backup, log, tally, horizon, _), risen = plan, 0.0
-    tie, cost = min(TIE, ALL_TIES / max(horizon, 1)), len(backup.rows) + len(backup.ceilings)
+    tie, cost = tie_of(plan), len(backup.rows) + len(backup.ceilings)
     forget_ceilings(backup)
     for to_go in range(steps, 0, -1):
         if tally[DONE] == horizon or log.used[IS_FULL]:
