@@ -96,12 +96,13 @@ def test_a_page_is_sound(page, faults, site, name):
         code = [c for c in nbformat.reads(fetch(download), 4).cells if c.cell_type == "code"]
         assert code == cells(name, "code")
     page.evaluate("document.querySelectorAll('article details').forEach(e => e.open = true)")
-    for width in (1280, 390, 360):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.wait_for_timeout(500)  # the sidebars slide away
-        for theme in ("dark", "light"):
-            page.emulate_media(color_scheme=theme)
-            expect(page.locator("html")).to_have_attribute("data-theme", theme, timeout=60_000)
+    for theme, widths in {"light": (1280, 390, 360), "dark": (360, 390, 1280)}.items():
+        page.emulate_media(color_scheme=theme)  # once for each, since it is slow
+        expect(page.locator("html")).to_have_attribute("data-theme", theme, timeout=60_000)
+        for width in widths:
+            if width != page.viewport_size["width"]:
+                page.set_viewport_size({"width": width, "height": 800})
+                page.wait_for_timeout(500)  # the sidebars slide away
             assert overflow(page) <= 0 and page.evaluate(CUT_MATHS) == [], (width, theme)
             assert width < 1280 or page.evaluate(WIDE_CODE) == [], theme
     assert faults == []
