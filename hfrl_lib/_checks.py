@@ -235,3 +235,51 @@ def mask(value: object, name: str, n_states: int, n_actions: int) -> Bools:
         f"{name} must list states or triples (s, a, s'), or be a boolean mask of shape "
         f"{shape[:1]} or {shape}, not an array of {array.dtype} with shape {array.shape}"
     )
+
+
+def rule(value: ArrayLike, name: str) -> NDArray[Any]:
+    """A checked copy of a policy's rule: actions (S,) or probabilities (S, A)."""
+    array = numeric(value, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must be actions (S,) or probabilities (S, A), not {array.shape}")
+    sizes(len(array), array.shape[1] if array.ndim == 2 else 1)
+    if array.ndim == 2:
+        return distributions(array, name)
+    if ((array > 0) & (array < 1)).any():
+        raise ValueError(
+            f"{name} has one number for each state, so these must be whole actions. Probabilities "
+            "need a row for each state, (S, A), as in [[0.1, 0.9], [0.5, 0.5]] for two states"
+        )
+    return indices(array, name, MAX_ACTIONS, "possible actions")
+
+
+def start(value: ArrayLike, n_states: int) -> Floats:
+    """A first state, or its distribution, as a distribution (S,)."""
+    array = numeric(value, "start")
+    if array.shape == (n_states,):
+        return distributions(array, "start")
+    if array.ndim:
+        raise ValueError(
+            f"start must be one state or {n_states} probabilities, not of shape {array.shape}"
+        )
+    distribution = np.zeros(n_states)
+    distribution[whole(value, "start", 0, n_states - 1)] = 1.0
+    return distribution
+
+
+def at_least(value: ArrayLike, name: str, least: int) -> Floats:
+    """A checked copy of an array of any shape, with no entry below `least`."""
+    array = finite(numeric(value, name), name)
+    if (array < least).any():
+        where, index = place(name, array < least)
+        raise ValueError(f"{where} is {array[index]:g}, but must be at least {least}")
+    return array
+
+
+def broadcast(**arrays: Floats) -> None:
+    """Refuse arrays whose shapes do not broadcast together."""
+    try:
+        np.broadcast(*arrays.values())
+    except ValueError:
+        shapes = " and ".join(f"{name} of shape {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"{shapes} do not broadcast together") from None

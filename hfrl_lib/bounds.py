@@ -36,7 +36,7 @@ def variance(p: ArrayLike, v: ArrayLike) -> Floats:
             f"p and v must both have an entry for each state on their last axis, not shapes "
             f"{rows.shape} and {values.shape}"
         )
-    _check_broadcast(p=rows, v=values)
+    _checks.broadcast(p=rows, v=values)
     visited = rows.any(axis=-1, keepdims=True)
     stand_in = np.arange(rows.shape[-1]) == 0  # a point mass, whose variance is 0 too
     weights = _checks.distributions(np.where(visited, rows, stand_in), "p")
@@ -46,7 +46,7 @@ def variance(p: ArrayLike, v: ArrayLike) -> Floats:
 
 def hoeffding_radius(n: ArrayLike, *, delta: float) -> Floats:
     """√(ι/2n), for the mean of n independent samples in [0, 1] (Hoeffding's inequality)."""
-    return np.sqrt(_iota(delta) / (2 * _at_least(n, "n", 1)))
+    return np.sqrt(_iota(delta) / (2 * _checks.at_least(n, "n", 1)))
 
 
 def bennett_radius(variance: ArrayLike, n: ArrayLike, *, delta: float) -> Floats:
@@ -54,8 +54,12 @@ def bennett_radius(variance: ArrayLike, n: ArrayLike, *, delta: float) -> Floats
 
     This is HF Lemma 13 and MVP Lemma 8. `variance` is one sample's true variance, or a bound on it.
     """
-    spread, size, iota = _at_least(variance, "variance", 0), _at_least(n, "n", 1), _iota(delta)
-    _check_broadcast(variance=spread, n=size)
+    spread, size, iota = (
+        _checks.at_least(variance, "variance", 0),
+        _checks.at_least(n, "n", 1),
+        _iota(delta),
+    )
+    _checks.broadcast(variance=spread, n=size)
     return np.sqrt(2 * spread * iota / size) + iota / size
 
 
@@ -65,8 +69,8 @@ def empirical_bernstein_radius(variance: ArrayLike, n: ArrayLike, *, delta: floa
     This is MVP Lemma 9, with L = ln(4/δ) in place of ι, since the theorem that it quotes (Maurer
     and Pontil, 2009) is one-sided. `variance` is the samples' own, with divisor n, as in `np.var`.
     """
-    spread, size = _at_least(variance, "variance", 0), _at_least(n, "n", 2)
-    _check_broadcast(variance=spread, n=size)
+    spread, size = _checks.at_least(variance, "variance", 0), _checks.at_least(n, "n", 2)
+    _checks.broadcast(variance=spread, n=size)
     rate = (_iota(delta) + math.log(2)) / (size - 1)
     return np.sqrt(2 * spread * rate) + 7 * rate / 3
 
@@ -78,30 +82,14 @@ def freedman_radius(budget: ArrayLike, max_step: ArrayLike = 1.0, *, delta: floa
     `budget`, which must be fixed in advance. No step may exceed `max_step` in size. This is HF
     Lemma 12, in the slightly sharper form that Appendix C proves.
     """
-    total, step = _at_least(budget, "budget", 0), _at_least(max_step, "max_step", 0)
-    _check_broadcast(budget=total, max_step=step)
+    total, step = _checks.at_least(budget, "budget", 0), _checks.at_least(max_step, "max_step", 0)
+    _checks.broadcast(budget=total, max_step=step)
     iota = _iota(delta)
     return np.sqrt(2 * total * iota) + step * iota / 3
 
 
 def _iota(delta: float) -> float:
     return math.log(2 / _checks.failure_probability(delta))
-
-
-def _at_least(value: ArrayLike, name: str, least: int) -> Floats:
-    array = _checks.finite(_checks.numeric(value, name), name)
-    if (array < least).any():
-        where, index = _checks.place(name, array < least)
-        raise ValueError(f"{where} is {array[index]:g}, but must be at least {least}")
-    return array
-
-
-def _check_broadcast(**arrays: Floats) -> None:
-    try:
-        np.broadcast(*arrays.values())
-    except ValueError:
-        shapes = " and ".join(f"{name} of shape {array.shape}" for name, array in arrays.items())
-        raise ValueError(f"{shapes} do not broadcast together") from None
 
 
 class ConfidenceSet:

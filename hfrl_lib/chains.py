@@ -16,8 +16,9 @@ from hfrl_lib._engine import discounted
 from hfrl_lib._engine.evaluation import policy_values
 from hfrl_lib._engine.moves import Moves, possible_moves, with_stops
 from hfrl_lib._engine.rules import FOREVER, in_turn, pure
+from hfrl_lib._fitting import fitted_exactly
 from hfrl_lib.planning import Plan, plan, ranked
-from hfrl_lib.policy import Policy, fitted_exactly, from_rules, rules_of
+from hfrl_lib.policy import Policy, from_rules, rules_of
 
 __all__ = [
     "best_discounted_reach",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from hfrl_lib import _checks
 from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._engine.evaluation import policy_values
-from hfrl_lib._engine.moves import possible_moves, with_stops
+from hfrl_lib._engine.moves import with_stops
 from hfrl_lib._engine.sample.first_visits import Order
 from hfrl_lib._engine.sample.sampling import Path, add_counts, sample_path
+from hfrl_lib._fitting import fitted, fitted_exactly
+from hfrl_lib._world import World, world_of
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.policy import Policy, fitted, fitted_exactly, rules_of
+from hfrl_lib.policy import Policy, rules_of
 
 
 class Record:
@@ -75,30 +77,6 @@ class Record:
         return Order(self._path, self._paid.shape, self._rng)
 
 
-class World:
-    """What all the episodes of a run share. Agents are paid the rewards of `shown`."""
-
-    def __init__(self, mdp: MDP, shown: MDP) -> None:
-        self.P, self.r, self.horizon = mdp.P, mdp.r, mdp.horizon
-        self.paid, self.moves = shown.transition_rewards, possible_moves(mdp.P)
-        self.start, self.starts = mdp.start, np.flatnonzero(mdp.start).tolist()
-        self.counts = np.zeros(mdp.P.shape, np.int64)  # of all the episodes
-        self._latest: tuple[Policy | None, int, Floats] = (None, 0, np.zeros(0))
-
-    def values(self, policy: Policy, steps: int) -> Floats:
-        """The policy's expected rewards, (S,). Many agents play one for many episodes in a row."""
-        played, played_for, values = self._latest
-        if played is not policy or played_for != steps:
-            values = policy_values(self.moves, self.r, rules_of(policy), steps)
-            self._latest = policy, steps, values
-        return values
-
-
-@lru_cache(maxsize=1)
-def _world_of(mdp: MDP) -> World:
-    return World(mdp, mdp)
-
-
 class Episode:
     """One episode of `mdp`. `run` makes these; make your own to try a learner out.
 
@@ -106,7 +84,7 @@ class Episode:
     """
 
     def __init__(self, mdp: MDP, seed: int | np.random.Generator = 0) -> None:
-        self._begin(_world_of(require_mdp(mdp)), _checks.generator(seed))
+        self._begin(world_of(require_mdp(mdp)), _checks.generator(seed))
 
     def _begin(self, world: World, rng: np.random.Generator) -> None:
         self._world, self._rng, self._remaining = world, rng, world.horizon

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks, _display
-from hfrl_lib._arrays import Bools, Floats
+from hfrl_lib._arrays import Floats
+from hfrl_lib._engine.max_plus import max_total
 
 TOTAL_ROUNDING = 1e-6  # H rewards of float32(1/H) can add up to a little over 1
 
@@ -38,7 +39,7 @@ class MDP:
         self._horizon = _checks.whole(horizon, "horizon", 1, _checks.MAX_HORIZON)
         self._P = _checks.transitions(P)
         self._rewards, self._r = _rewards(r, self._P)
-        self._start = _start(start, self.n_states)
+        self._start = _checks.start(start, self.n_states)
         names = range(self.n_states) if state_names is None else state_names
         self._state_names = tuple(map(str, names))
         if len(self._state_names) != self.n_states:
@@ -118,19 +119,6 @@ def _rewards(r: ArrayLike, P: Floats) -> tuple[Floats, Floats]:
     return rewards, (P * rewards).sum(axis=2)
 
 
-def _start(start: ArrayLike, n_states: int) -> Floats:
-    array = _checks.numeric(start, "start")
-    if array.shape == (n_states,):
-        return _checks.distributions(array, "start")
-    if array.ndim:
-        raise ValueError(
-            f"start must be one state or {n_states} probabilities, not of shape {array.shape}"
-        )
-    distribution = np.zeros(n_states)
-    distribution[_checks.whole(start, "start", 0, n_states - 1)] = 1.0
-    return distribution
-
-
 def require_mdp(mdp: object) -> MDP:
     """`mdp` itself, or an error that says how to make one."""
     if not isinstance(mdp, MDP):
@@ -143,24 +131,7 @@ def require_mdp(mdp: object) -> MDP:
 
 def max_total_reward(mdp: MDP) -> float:
     """The most that any path of positive probability earns: Assumption 1 asks for at most 1."""
-    return _max_total(require_mdp(mdp).P > 0, mdp.transition_rewards, mdp.horizon, mdp.start)
-
-
-def _max_total(possible: Bools, paid: Floats, steps: int, start: Floats) -> float:
-    """A power of a matrix in max-plus algebra, where max takes the place of + and + of ×."""
-    best_step = np.where(possible, paid, -np.inf).max(axis=1)  # (S, S)
-    totals = np.zeros(len(start))  # the best total from each state, over the steps so far
-    while steps:
-        for _ in range(min(steps, len(start) + (steps - len(start)) % 2)):
-            before, totals = totals, (best_step + totals).max(axis=1)
-            steps -= 1
-            if np.array_equal(before, totals):  # more steps would change nothing
-                steps = 0
-                break
-        if steps:  # an even number is left: take two at a time
-            best_step = np.array([(row[:, None] + best_step).max(axis=0) for row in best_step])
-            steps //= 2
-    return float(totals[start > 0].max())
+    return max_total(require_mdp(mdp).P > 0, mdp.transition_rewards, mdp.horizon, mdp.start)
 
 
 def rescaled(mdp: MDP) -> MDP:
@@ -173,7 +144,7 @@ def rescaled(mdp: MDP) -> MDP:
     possible = require_mdp(mdp).P > 0
     least = min(mdp.transition_rewards[possible].min(), 0.0)
     shifted = np.where(possible, mdp.transition_rewards - least, 0.0)
-    total = _max_total(possible, shifted, mdp.horizon, mdp.start)
+    total = max_total(possible, shifted, mdp.horizon, mdp.start)
     return MDP(mdp.P, shifted / (total or 1), mdp.horizon, mdp.start, state_names=mdp.state_names)
 
 

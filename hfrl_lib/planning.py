@@ -20,9 +20,10 @@ from hfrl_lib._engine.evaluation import policy_values
 from hfrl_lib._engine.moves import Moves, all_moves, possible_moves
 from hfrl_lib._engine.plan.backup import Model
 from hfrl_lib._engine.plan.induction import induct
+from hfrl_lib._fitting import fitted_exactly
 from hfrl_lib.bounds import ConfidenceSet, box_of
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.policy import Policy, fitted_exactly, from_rules, rules_of
+from hfrl_lib.policy import Policy, from_rules, rules_of
 
 __all__ = [
     "Plan",

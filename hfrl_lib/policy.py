@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.rules import FOREVER, Rules, chances_of, in_turn, packed, pure
+from hfrl_lib._engine.rules import FOREVER, Rules, chances_of, in_turn, packed
 
 
 class Policy:
@@ -61,7 +61,7 @@ class Policy:
         return cls.stationary(np.full((S, A), 1 / A))
 
     def _take(self, named_rules: dict[str, ArrayLike], segments: Ints) -> Self:
-        rules = {name: _checked_rule(rule, name) for name, rule in named_rules.items()}
+        rules = {name: _checks.rule(rule, name) for name, rule in named_rules.items()}
         S = len(next(iter(rules.values())))
         A = max(rule.shape[1] if rule.ndim == 2 else int(rule.max()) + 1 for rule in rules.values())
         for name, rule in rules.items():
@@ -146,40 +146,6 @@ class Policy:
         return _display.table(repr(self)[1:-1], header, rows, len(self._rules.segments))
 
 
-def _checked_rule(rule: ArrayLike, name: str) -> NDArray[Any]:
-    array = _checks.numeric(rule, name)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{name} must be actions (S,) or probabilities (S, A), not {array.shape}")
-    _checks.sizes(len(array), array.shape[1] if array.ndim == 2 else 1)
-    if array.ndim == 2:
-        return _checks.distributions(array, name)
-    if ((array > 0) & (array < 1)).any():
-        raise ValueError(
-            f"{name} has one number for each state, so these must be whole actions. Probabilities "
-            "need a row for each state, (S, A), as in [[0.1, 0.9], [0.5, 0.5]] for two states"
-        )
-    return _checks.indices(array, name, _checks.MAX_ACTIONS, "possible actions")
-
-
-def _from_actions(actions: ArrayLike, P: Floats, r: Floats) -> Policy:
-    """A policy from actions of shape (S,) or (H, S)."""
-    array, (S, n_actions) = _checks.numeric(actions, "policy"), P.shape[:2]
-    by_action = array.shape == (S, n_actions) and n_actions != S  # probabilities, by their shape
-    if array.ndim not in (1, 2) or by_action or not (array.size and _covers(array.shape[-1], P, r)):
-        raise ValueError(
-            f"policy must be a Policy, or actions of shape ({S},) or (H, {S}), not "
-            f"{array.shape}. For action probabilities, use Policy.stationary(probabilities)"
-        )
-    n_states = array.shape[-1]
-    _checks.whole(array.size, "the number of entries in policy", 1, _checks.MAX_ENTRIES)
-    if array.shape == (n_states, n_actions) and ((array > 0) & (array < 1)).any():
-        raise ValueError("policy holds probabilities, not actions: use Policy.stationary(policy)")
-    by_step = np.atleast_2d(_checks.indices(array, "policy", n_actions, "actions"))
-    last_steps = np.flatnonzero(np.append((by_step[1:] != by_step[:-1]).any(axis=1), True))
-    ends = last_steps + 1 if array.ndim == 2 else [FOREVER]
-    return from_rules(pure(in_turn(ends), by_step[last_steps]), n_actions)
-
-
 def from_rules(rules: Rules, n_actions: int) -> Policy:
     """The policy with the engine's `rules`, which are not checked."""
     policy = Policy.__new__(Policy)
@@ -190,50 +156,3 @@ def from_rules(rules: Rules, n_actions: int) -> Policy:
 def rules_of(policy: Policy) -> Rules:
     """A policy as the engine takes it."""
     return policy._rules
-
-
-def _covers(n_states: int, P: Floats, r: Floats) -> bool:
-    """Whether the first `n_states` states are all that need an action.
-
-    The others must be ends, such as `from_gymnasium` adds: never left, and paying alike whatever
-    is played.
-    """
-    if n_states >= len(P):
-        return n_states == len(P)
-    rest = np.arange(n_states, len(P))
-    never_left = (P[rest, :, rest] > 0).all() and np.count_nonzero(P[rest]) == P[rest, :, 0].size
-    return bool(never_left and (r[rest] == r[rest, :1]).all())
-
-
-def fitted(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Policy:
-    """`policy` as a Policy with just the states and actions of P, that lasts at least `steps`."""
-    if not isinstance(policy, Policy):
-        policy = _from_actions(policy, P, r)
-    rules, (n_states, n_actions) = policy._rules, r.shape
-    S, A = rules.choices.shape[1], policy._n_actions
-    fits = n_states == S and n_actions == A
-    if not fits and (
-        not _covers(S, P, r) or n_actions < A or (n_actions > A and not policy._open_width)
-    ):
-        raise ValueError(
-            f"policy is for {S} states and actions 0 to {A - 1}, but the MDP has {n_states} states "
-            f"and actions 0 to {n_actions - 1}"
-        )
-    if (horizon := policy.horizon) is not None and horizon < steps:
-        raise ValueError(f"policy covers {horizon:,} steps, but {steps:,} are to be played")
-    if not fits:
-        choices = np.zeros((len(rules.choices), n_states), np.int64)
-        choices[:, :S] = rules.choices
-        return from_rules(rules._replace(choices=choices), n_actions)
-    return policy
-
-
-def fitted_exactly(policy: Policy | ArrayLike, P: Floats, r: Floats, steps: int) -> Policy:
-    """As `fitted`, but a policy made for a longer horizon is refused too."""
-    policy = fitted(policy, P, r, steps)
-    if policy.horizon not in (None, steps):
-        raise ValueError(
-            f"policy covers {policy.horizon:,} steps, but the horizon is {steps:,}: give a "
-            "stationary policy or one of that length"
-        )
-    return policy

@@ -12,8 +12,10 @@ import numpy as np
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
+from hfrl_lib._reservoir import Reservoir
+from hfrl_lib._world import World
 from hfrl_lib.agents.base import Agent, Task
-from hfrl_lib.episode import World, play_episode
+from hfrl_lib.episode import play_episode
 from hfrl_lib.mdp import MDP, as_agents_see, require_mdp
 from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
@@ -128,7 +130,7 @@ def run(
     learner = agent.start(_task(shown, K), agent_rng)
     if not callable(getattr(learner, "play", None)):
         raise TypeError(f"agent.start must return a learner with play(episode), not {learner!r}")
-    best, reservoir = solve(mdp).values.tolist(), _Reservoir(keep, keeper_rng)
+    best, reservoir = solve(mdp).values.tolist(), Reservoir(keep, keeper_rng)
     regret, world = np.empty(K), World(mdp, shown)
     notes: dict[str, list[object]] = {}
     for k in range(K):
@@ -144,18 +146,3 @@ def run(
         if after_episode is not None:
             after_episode(k + 1, learner)
     return Result(regret, world.counts, learner, notes, reservoir.kept if keep else None)
-
-
-class _Reservoir:
-    """A uniform sample of a stream whose length is not known in advance."""
-
-    def __init__(self, size: int, rng: np.random.Generator) -> None:
-        self.size, self.rng, self.offered = size, rng, 0
-        self.kept: list[Policy] = []
-
-    def offer(self, policy: Policy) -> None:
-        self.offered += 1
-        if len(self.kept) < self.size:
-            self.kept.append(policy)
-        elif (slot := self.rng.integers(self.offered)) < self.size:
-            self.kept[slot] = policy

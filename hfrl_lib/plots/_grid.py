@@ -10,9 +10,10 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks
+from hfrl_lib._fitting import fitted_exactly
 from hfrl_lib.mdp import MDP, require_mdp
 from hfrl_lib.plots._style import BLUE, INK, WIDTH, finish, panels, plain
-from hfrl_lib.policy import Policy, fitted_exactly
+from hfrl_lib.policy import Policy
 
 DIRECTIONS = {"L": (-1, 0), "R": (1, 0), "U": (0, -1), "D": (0, 1)}
 

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hfrl_lib import _checks
 from hfrl_lib._engine.rules import chances_of
+from hfrl_lib._fitting import fitted_exactly
 from hfrl_lib.mdp import MDP
 from hfrl_lib.plots._charts import FEW_POINTS, spread_line
 from hfrl_lib.plots._style import (
@@ -25,7 +26,7 @@ from hfrl_lib.plots._style import (
     panels,
     plain,
 )
-from hfrl_lib.policy import Policy, fitted_exactly, rules_of
+from hfrl_lib.policy import Policy, rules_of
 from hfrl_lib.runs import Result
 
 COLUMNS = ["agent", "horizon", "seed", "episode", "cumulative_regret"]
