@@ -2,6 +2,7 @@
 
 Every learner gets the same seven multiples of its main constant. Its best on the tuning tasks is
 then used on all the reported ones, which share no task, horizon or seed with them.
+`CollectOnSight` has nothing to tune, and enters as it comes.
 """
 
 from collections.abc import Iterable
@@ -47,6 +48,8 @@ class Setting(NamedTuple):
         """The agent itself."""
         if self.agent == "Uniform":
             return hf.Uniform()
+        if self.agent == "CollectOnSight":
+            return hf.CollectOnSight()
         default, constant = LEARNERS[self.agent]
         changes = {constant: getattr(default, constant) * 5.0**self.power}
         if hasattr(default, "learn_rewards"):
@@ -55,6 +58,7 @@ class Setting(NamedTuple):
 
 
 UNIFORM = Setting("Uniform", "told", 0)
+UNTUNED = Setting("CollectOnSight", "told", 0)
 VERSIONS = [  # MVP and Q-learning always learn the rewards
     (name, rewards)
     for name, (default, _) in LEARNERS.items()
@@ -109,7 +113,8 @@ def play(stage: str, settings: Iterable[Setting], tasks: Tasks, seeds: range) ->
         table = hf.sweep(agents, mdp, episodes=EPISODES, seeds=seeds, n_jobs=-1, cache=CACHE)
         for name, H, seed, _, regret in table[table.episode == EPISODES].to_numpy():
             setting = by_name[name]
-            value = getattr(agents[name], LEARNERS[setting.agent][1]) if setting != UNIFORM else 0
+            has_constant = setting.agent in LEARNERS
+            value = getattr(agents[name], LEARNERS[setting.agent][1]) if has_constant else 0
             rows.append((stage, *setting, f"{value:.4g}", task, H, seed, regret))
     columns = ["stage", *Setting._fields, "constant", "task", "horizon", "seed", "regret"]
     return pd.DataFrame(rows, columns=columns)
@@ -132,9 +137,9 @@ def main() -> None:
     usual_grid, usual_tuned = ([s for s in group if s[:2] in usual] for group in (grid, tuned))
     runs = [
         tuning,
-        play("report", tuned + defaults, reported_tasks(), FINAL_SEEDS),
+        play("report", [*tuned, *defaults, UNTUNED], reported_tasks(), FINAL_SEEDS),
         play("report", usual_grid, reported_tasks(), GRID_SEEDS),
-        play("report", usual_tuned, slow_tasks([10, 10**3, 10**6]), HORIZON_SEEDS),
+        play("report", [*usual_tuned, UNTUNED], slow_tasks([10, 10**3, 10**6]), HORIZON_SEEDS),
     ]
     keys = [column for column in tuning.columns if column not in ("seed", "regret")]
     table = pd.concat(runs).drop_duplicates([*keys, "seed"])

@@ -7,6 +7,7 @@ The public names are those below, and those in the `__all__` of `envs`, `bounds`
 
 from hfrl_lib import bounds, chains, envs, planning
 from hfrl_lib.agents.base import Task
+from hfrl_lib.agents.collect_on_sight import CollectOnSight
 from hfrl_lib.agents.horizon_free import HorizonFree
 from hfrl_lib.agents.mvp import MVP
 from hfrl_lib.agents.psrl import PSRL
@@ -14,6 +15,7 @@ from hfrl_lib.agents.q_learning import QLearning
 from hfrl_lib.agents.rmis import RMIS
 from hfrl_lib.agents.ucbvi import UCBVI
 from hfrl_lib.agents.uniform import Uniform
+from hfrl_lib.certificates import Certificate, certify
 from hfrl_lib.episode import Episode, simulate
 from hfrl_lib.gym import from_gymnasium, to_gymnasium
 from hfrl_lib.mdp import MDP, max_total_reward, rescaled
@@ -30,6 +32,8 @@ __all__ = [
     "PSRL",
     "RMIS",
     "UCBVI",
+    "Certificate",
+    "CollectOnSight",
     "Episode",
     "HorizonFree",
     "Policy",
@@ -38,6 +42,7 @@ __all__ = [
     "Task",
     "Uniform",
     "bounds",
+    "certify",
     "chains",
     "envs",
     "evaluate",

@@ -15,6 +15,7 @@ MAX_ENTRIES = 25_000_000  # in any one table: S·A·S for a model, rules·S for 
 MAX_HORIZON = 10**12  # beyond it, fast-mixing chains lose accuracy in double precision
 MAX_EPISODES = 10**7
 MAX_STEPS = 2**63 - 1  # K·H, so that counts fit in 64 bits
+LEAST_FAILURE = 1e-100
 
 FORBIDDEN = (
     "To forbid action a in state s, make it a copy of an allowed action b: "
@@ -62,6 +63,14 @@ def failure_probability(delta: object) -> float:
     value = real(delta, "delta", -math.inf, math.inf)
     if not 1e-300 < value < 1:
         raise ValueError(f"delta is a failure probability, strictly between 0 and 1, not {delta}")
+    return value
+
+
+def failure(chance: object) -> float:
+    """A total chance of failure. It is divided among many events, so it has a higher floor."""
+    value = real(chance, "failure", -math.inf, math.inf)
+    if not LEAST_FAILURE <= value < 1:
+        raise ValueError(f"failure is a probability, from {LEAST_FAILURE} to below 1, not {chance}")
     return value
 
 
@@ -206,6 +215,15 @@ def counts(value: ArrayLike) -> Floats:
     return finite(count_table(value), "counts", least=0)
 
 
+def whole_counts(value: ArrayLike) -> Floats:
+    """The same, for a guarantee, which is about real samples and not weights or probabilities."""
+    n = counts(value)
+    if (fractional := n != np.floor(n)).any():
+        where, index = place("counts", fractional)
+        raise ValueError(f"{where} is {n[index]:g}, but counts of transitions are whole numbers")
+    return n
+
+
 def indices(array: NDArray[Any], name: str, count: int, what: str) -> Ints:
     """An int64 copy of `array`, whose entries must each number one of `count` things."""
     wrong = ~((array >= 0) & (array < count) & (array == np.floor(array)))
@@ -215,12 +233,16 @@ def indices(array: NDArray[Any], name: str, count: int, what: str) -> Ints:
     return np.array(array, dtype=np.int64, order="C")
 
 
-def mask(value: object, name: str, n_states: int, n_actions: int) -> Bools:
-    """A list or mask of states, or of triples (s, a, s′), as a mask (S,) or (S, A, S)."""
+def mask(value: object, name: str, n_states: int, n_actions: int, *, pairs: bool = False) -> Bools:
+    """A list or mask of states, or of triples (s, a, s′), as a mask (S,) or (S, A, S).
+
+    With `pairs`, a mask (S, A) is taken too.
+    """
     shape = (n_states, n_actions, n_states)
+    shapes = [shape[:1], shape[:2], shape] if pairs else [shape[:1], shape]
     members: Any = list(value) if isinstance(value, set | frozenset) else value
     array = numeric(members, name)
-    if array.dtype == bool and array.shape in (shape, shape[:1]):
+    if array.dtype == bool and array.shape in shapes:
         return np.array(array, order="C")
     if array.dtype != bool and array.ndim <= 1:
         states = np.zeros(n_states, bool)
@@ -233,7 +255,7 @@ def mask(value: object, name: str, n_states: int, n_actions: int) -> Bools:
         return triples
     raise ValueError(
         f"{name} must list states or triples (s, a, s'), or be a boolean mask of shape "
-        f"{shape[:1]} or {shape}, not an array of {array.dtype} with shape {array.shape}"
+        f"{' or '.join(map(str, shapes))}, not an array of {array.dtype} with shape {array.shape}"
     )
 
 
@@ -283,3 +305,18 @@ def broadcast(**arrays: Floats) -> None:
     except ValueError:
         shapes = " and ".join(f"{name} of shape {array.shape}" for name, array in arrays.items())
         raise ValueError(f"{shapes} do not broadcast together") from None
+
+
+def rewards(r: ArrayLike, P: Floats) -> tuple[Floats, Floats]:
+    """Rewards by transition, (S, A, S) or (S, A, 1), and their means (S, A)."""
+    array = numeric(r, "r")
+    if array.shape not in (P.shape, P.shape[:2]):
+        swapped = array.ndim >= 2 and array.shape[1::-1] == P.shape[:2]
+        hint = ": put the state first, with np.swapaxes(r, 0, 1)" if swapped else ""
+        raise ValueError(
+            f"r must have shape {P.shape[:2]} or {P.shape} to match P, not {array.shape}{hint}"
+        )
+    paid = finite(array, "r")
+    if paid.ndim == 2:
+        return paid[:, :, None], paid
+    return paid, (P * paid).sum(axis=2)

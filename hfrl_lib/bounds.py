@@ -1,4 +1,4 @@
-"""Confidence radii (Chapter 3, Appendix C), and the 2022 paper's confidence set (Chapter 8).
+"""Confidence radii (Chapter 3, Appendix C), and confidence sets (Chapters 8 and 13).
 
 Each radius is two-sided: the error exceeds it with probability at most `delta`. Array arguments
 broadcast against each other, and ι is ln(2/δ).
@@ -16,6 +16,7 @@ from hfrl_lib._arrays import Floats
 from hfrl_lib._engine.box import Box, box_between
 
 __all__ = [
+    "BettingSet",
     "ConfidenceSet",
     "bennett_radius",
     "empirical_bernstein_radius",
@@ -153,6 +154,29 @@ class ConfidenceSet:
             rows[:, :, state] += extra
             left -= extra
         return rows
+
+
+class BettingSet(ConfidenceSet):
+    """A confidence set that holds P at all times at once, except with probability `failure`.
+
+    With y = N(s,a,s′) + 1 and z = N(s,a)·p(s′) + 1, a row p is in it if each entry has
+    z − y − y·ln(z/y) ≤ ln(S²A/failure) + ½·ln(2y) (Lemma 13.2). counts: (S, A, S).
+    """
+
+    def __init__(self, counts: ArrayLike, failure: float) -> None:
+        x = _checks.whole_counts(counts)
+        y, visits = x + 1, x.sum(axis=2, keepdims=True)
+        allowed = (math.log(x.size / _checks.failure(failure)) + np.log(2 * y) / 2) / y
+        # With z = y·eᵗ, the two ends solve eᵗ − 1 − t = allowed. Newton's method closes in on
+        # both from outside. Unlike z − y, t keeps its digits when a count is 10¹⁵.
+        far = allowed + np.sqrt(2 * allowed)
+        t = np.array([-np.minimum(far, allowed + 1), np.log1p(far)])
+        for _ in range(4):
+            t -= 1 - (t + allowed) / np.expm1(t)
+        (down, up), n = y * np.expm1(t), np.maximum(visits, 1)
+        below, self._centre = np.minimum(-down, x) / n, x / n
+        slack = below.sum(axis=2) + (visits[:, :, 0] == 0)
+        self._box = Box(self._centre - below, slack, np.where(visits > 0, below + up / n, 1.0))
 
 
 def _overrides(plausible: ConfidenceSet, *names: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +13,7 @@ from hfrl_lib._arrays import Floats, Ints
 from hfrl_lib._engine.evaluation import policy_values
 from hfrl_lib._engine.moves import with_stops
 from hfrl_lib._engine.sample.first_visits import Order
-from hfrl_lib._engine.sample.sampling import Path, add_counts, sample_path
+from hfrl_lib._engine.sample.sampling import Path, add_counts, sample_path, taken_back
 from hfrl_lib._fitting import fitted, fitted_exactly
 from hfrl_lib._world import World, world_of
 from hfrl_lib.mdp import MDP, require_mdp
@@ -110,23 +109,27 @@ class Episode:
 
         `until` ends the call early. Given states, as a list or a mask (S,), it stops as soon as
         the episode is in one, which may be at once. Given triples (s, a, s′), as a list or a mask
-        (S, A, S), it stops just after one of those transitions.
+        (S, A, S), it stops just after one of those transitions. Given a mask of pairs (S, A), it
+        stops just before it would play one.
         """
         world, start = self._world, self._state
         steps = self._remaining if steps is None else self._require(_checks.whole(steps, "steps"))
         policy = fitted(policy, world.P, world.r, steps)
-        moves, arrived = world.moves, False
+        moves, arrived, pairs = world.moves, False, None
         if until is None:
             values = world.values(policy, steps)
             if steps == world.horizon and policy.horizon in (None, steps):
                 self._whole_policy = policy
         else:
-            stop = _checks.mask(until, "until", *world.r.shape)
+            stop = _checks.mask(until, "until", *world.r.shape, pairs=True)
             moves, arrived = with_stops(moves, stop), stop.ndim == 1 and bool(stop[start])
             steps = 0 if arrived else steps
-            values = policy_values(moves, world.r, rules_of(policy), steps)
+            pairs, r = (stop, world.r * ~stop) if stop.ndim == 2 else (None, world.r)
+            values = policy_values(moves, r, rules_of(policy), steps)
         path = sample_path(self._rng, moves, rules_of(policy), start, steps)
         self._state = path.log.item(-1, 1) if path.steps else start
+        if path.stopped and pairs is not None:
+            path, self._state = taken_back(path, pairs)
         self._remaining -= path.steps
         self._expected_reward += values.item(start)
         add_counts(path.log, world.counts)
@@ -161,25 +164,6 @@ class Episode:
     def _draw(self, probabilities: Floats) -> int:
         cumulative = probabilities.cumsum()
         return int(cumulative.searchsorted(self._rng.random() * cumulative[-1], side="right"))
-
-
-def play_episode(
-    play: Callable[[Episode], object], world: World, rng: np.random.Generator, number: int
-) -> tuple[int, float, Policy | None, dict[str, object]]:
-    """Have `play` play a new episode.
-
-    Returns its first state, its expected reward, its policy if it had just one, and its notes.
-    """
-    episode = Episode.__new__(Episode)
-    episode._begin(world, rng)
-    first_state = episode._state
-    play(episode)
-    if episode._remaining:
-        raise ValueError(
-            f"the agent left episode {number:,} unfinished, with {episode.remaining:,} step(s) "
-            "to go. play(episode) must go on until episode.remaining is 0"
-        )
-    return first_state, episode._expected_reward, episode._whole_policy, episode._notes
 
 
 def simulate(mdp: MDP, policy: Policy | ArrayLike, seed: int | np.random.Generator = 0) -> Ints:

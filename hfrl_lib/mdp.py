@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hfrl_lib import _checks, _display
-from hfrl_lib._arrays import Floats
+from hfrl_lib._arrays import Floats, read_only
 from hfrl_lib._engine.max_plus import max_total
 
 TOTAL_ROUNDING = 1e-6  # H rewards of float32(1/H) can add up to a little over 1
@@ -38,7 +38,7 @@ class MDP:
     ) -> None:
         self._horizon = _checks.whole(horizon, "horizon", 1, _checks.MAX_HORIZON)
         self._P = _checks.transitions(P)
-        self._rewards, self._r = _rewards(r, self._P)
+        self._rewards, self._r = _checks.rewards(r, self._P)
         self._start = _checks.start(start, self.n_states)
         names = range(self.n_states) if state_names is None else state_names
         self._state_names = tuple(map(str, names))
@@ -48,12 +48,12 @@ class MDP:
     @property
     def P(self) -> Floats:
         """Transition probabilities, (S, A, S)."""
-        return _read_only(self._P)
+        return read_only(self._P)
 
     @property
     def r(self) -> Floats:
         """Mean rewards r(s, a), (S, A)."""
-        return _read_only(self._r)
+        return read_only(self._r)
 
     @property
     def transition_rewards(self) -> Floats:
@@ -63,7 +63,7 @@ class MDP:
     @property
     def start(self) -> Floats:
         """The first state's distribution μ, (S,)."""
-        return _read_only(self._start)
+        return read_only(self._start)
 
     @property
     def horizon(self) -> int:
@@ -96,27 +96,6 @@ class MDP:
         )
         header = ("state", "action", "next state", "probability", "reward")
         return _display.table(repr(self)[1:-1], header, rows, len(possible))
-
-
-def _read_only(array: Floats) -> Floats:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-def _rewards(r: ArrayLike, P: Floats) -> tuple[Floats, Floats]:
-    """Rewards by transition, (S, A, S) or (S, A, 1), and their means (S, A)."""
-    array = _checks.numeric(r, "r")
-    if array.shape not in (P.shape, P.shape[:2]):
-        swapped = array.ndim >= 2 and array.shape[1::-1] == P.shape[:2]
-        hint = ": put the state first, with np.swapaxes(r, 0, 1)" if swapped else ""
-        raise ValueError(
-            f"r must have shape {P.shape[:2]} or {P.shape} to match P, not {array.shape}{hint}"
-        )
-    rewards = _checks.finite(array, "r")
-    if rewards.ndim == 2:
-        return rewards[:, :, None], rewards
-    return rewards, (P * rewards).sum(axis=2)
 
 
 def require_mdp(mdp: object) -> MDP:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._engine.rules import FOREVER, Rules, chances_of, in_turn, packed
+from hfrl_lib._engine.rules import FOREVER, Rules, after, chances_of, in_turn, packed
 
 
 class Policy:
@@ -126,6 +127,14 @@ class Policy:
         if probabilities.max() < 1:
             raise ValueError(f"the action at h={h}, s={s} is random: use probabilities(h, s)")
         return int(probabilities.argmax())
+
+    def last(self, steps: float) -> Policy:
+        """The policy of the last `steps` steps."""
+        if self.horizon is None:
+            raise ValueError("this policy goes on for ever, so it has no last steps")
+        tail, steps = copy(self), _checks.whole(steps, "steps", 1, self.horizon)
+        tail._rules = after(self._rules, self.horizon - steps)
+        return tail
 
     def __repr__(self) -> str:
         (n_rules, S), n_segments = self._rules.choices.shape, len(self._rules.segments)

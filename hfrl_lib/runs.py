@@ -12,11 +12,10 @@ import numpy as np
 
 from hfrl_lib import _checks, _display
 from hfrl_lib._arrays import Floats, Ints
-from hfrl_lib._reservoir import Reservoir
+from hfrl_lib._running import Reservoir, play_episode, require_runnable, task_of
 from hfrl_lib._world import World
-from hfrl_lib.agents.base import Agent, Task
-from hfrl_lib.episode import play_episode
-from hfrl_lib.mdp import MDP, as_agents_see, require_mdp
+from hfrl_lib.agents.base import Agent
+from hfrl_lib.mdp import MDP, as_agents_see
 from hfrl_lib.planning import solve
 from hfrl_lib.policy import Policy
 
@@ -79,27 +78,6 @@ class Result:
         return _display.table(repr(self)[1:-1], header, rows, len(rows))
 
 
-def require_runnable(agent: object, mdp: MDP, episodes: object) -> int:
-    """Refuse a run that cannot work, before any of it is done. Returns K."""
-    if isinstance(agent, type):
-        raise TypeError(f"agent must be an object, not a class: write {agent.__name__}()")
-    if not callable(getattr(agent, "start", None)):
-        raise TypeError(f"agent must have a method start(task, rng), and {agent!r} has none")
-    K = _checks.whole(episodes, "episodes", 1, _checks.MAX_EPISODES)
-    if K * require_mdp(mdp).horizon > _checks.MAX_STEPS:
-        raise ValueError(
-            f"episodes × horizon must fit in 64 bits: at this horizon, play at most "
-            f"{_checks.MAX_STEPS // mdp.horizon:,} episodes"
-        )
-    if limited := getattr(agent, "_require_within_limits", None):
-        limited(_task(mdp, K))
-    return K
-
-
-def _task(mdp: MDP, episodes: int) -> Task:
-    return Task(mdp.n_states, mdp.n_actions, mdp.horizon, episodes, mdp.r)
-
-
 def run(
     agent: Agent,
     mdp: MDP,
@@ -127,7 +105,7 @@ def run(
     # Separate streams: neither the agent's coins nor keeping policies shifts the world's.
     world_rng, agent_rng, keeper_rng = np.random.default_rng(_checks.whole(seed, "seed")).spawn(3)
     shown = as_agents_see(mdp)
-    learner = agent.start(_task(shown, K), agent_rng)
+    learner = agent.start(task_of(shown, K), agent_rng)
     if not callable(getattr(learner, "play", None)):
         raise TypeError(f"agent.start must return a learner with play(episode), not {learner!r}")
     best, reservoir = solve(mdp).values.tolist(), Reservoir(keep, keeper_rng)

@@ -8,9 +8,9 @@ import hfrl_lib
 LIBRARY = Path(hfrl_lib.__file__).parent
 # A module may import from its own entry, and from those before it.
 LAYERS = [
-    "_arrays", "_display", "_checks", "_engine", "mdp", "policy", "_fitting", "_reservoir",
-    "_world", "envs", "episode", "bounds", "planning", "chains", "agents", "runs", "gym", "sweeps",
-    "__init__", "plots", "widgets", "study", "course",
+    "_arrays", "_display", "_checks", "_engine", "mdp", "policy", "_fitting", "_world", "envs",
+    "episode", "bounds", "planning", "chains", "certificates", "agents", "_running", "runs", "gym",
+    "sweeps", "__init__", "plots", "widgets", "study", "course",
 ]  # fmt: skip
 FOR_STUDENTS = [
     "mdp",
@@ -21,6 +21,7 @@ FOR_STUDENTS = [
     "bounds",
     "chains",
     "planning",
+    "certificates",
     "agents",
 ]
 

@@ -84,7 +84,10 @@ def pairs_of(moves: Moves) -> NDArray[np.intp]:
 
 
 def with_stops(moves: Moves, stop: Bools) -> Moves:
-    """Mark the moves that a mask of states (S,) or of triples (S, A, S) stops."""
+    """Mark the moves that a mask of states (S,), pairs (S, A) or triples (S, A, S) stops."""
     S, targets = len(stop), moves.targets
-    stops = stop[targets] if stop.ndim == 1 else stop.reshape(-1, S)[pairs_of(moves), targets]
+    if stop.ndim == 1:
+        stops = stop[targets]
+    else:
+        stops = stop.ravel()[pairs_of(moves) if stop.ndim == 2 else pairs_of(moves) * S + targets]
     return moves._replace(targets=np.where(stops, targets + np.uint32(S), targets))

@@ -48,6 +48,16 @@ def packed(segments: Ints, rules: list[NDArray[Any]]) -> Rules:
     return Rules(segments, choices, np.concatenate(mixtures) if mixtures else _NO_MIXTURES)
 
 
+def after(rules: Rules, steps: int) -> Rules:
+    """What is left of finite rules once `steps` steps have been played."""
+    segments, rows = [], list[int]()
+    for end, first, period in rules.segments.tolist():
+        if end > steps:
+            segments.append((end - steps, len(rows), period))
+            rows += [first + (steps + h) % period for h in range(period)]
+    return Rules(np.array(segments, np.int64), rules.choices[rows], rules.mixtures)
+
+
 def chances_of(choices: Ints, mixtures: Floats, n_actions: int) -> Floats:
     """The probabilities (…, A) that an array of choices stands for."""
     chances: Floats = (choices[..., None] == np.arange(n_actions)).astype(float)

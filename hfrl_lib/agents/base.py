@@ -52,6 +52,15 @@ def refuse_warm_start(counts: Ints, own_visits: Ints, name: str) -> None:
         )
 
 
+def require_own_counts(counts: Ints, steps_played: int) -> None:
+    """Refuse a warm start, for a learner whose theorem knows nothing of one."""
+    if counts.sum() != steps_played:
+        raise ValueError(
+            "counts was changed, and this learner's guarantee covers only its own samples. For a "
+            "warm start, use RMIS() or HorizonFree()"
+        )
+
+
 def check_ties(ties: Ties) -> None:
     """Refuse an unknown tie rule."""
     if ties not in ("least_visited", "first"):

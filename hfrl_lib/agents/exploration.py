@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hfrl_lib import chains
-from hfrl_lib._arrays import Bools, Floats, Ints
+from hfrl_lib._arrays import Floats, Ints
+from hfrl_lib._engine.graphs import reachable
 from hfrl_lib.agents.constants import Constants
 from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import Plan
@@ -41,7 +42,7 @@ def choose_expedition(
     incomplete = counts.min(axis=2) < constants.known_count  # line 5
     candidates = incomplete.any(axis=1)
     if constants.min_reach > 0:  # the other states have u = 0, and would fail line 10
-        candidates &= _reachable(reference, start)[:-2]
+        candidates &= reachable(reference, start)[:-2]
     for s in np.flatnonzero(candidates).tolist():  # line 4
         reach = chains.best_discounted_reach(reference, s, lifetime, order, forced=start)  # line 6
         u = float(reach.values[start[0]])  # line 7
@@ -89,16 +90,6 @@ def collect_samples(
     """Algorithm 3: play, for d′ steps, the stationary policy that visits `start` most."""
     plan = _most_visits(start, reference, constants, preference)
     observe(episode.follow(_without_z(plan), constants.sampling_steps))
-
-
-def _reachable(model: Floats, start: Pair) -> Bools:
-    """The states to which some path leads, if the pair `start` is played whenever it can be."""
-    leads_to = model.sum(axis=1) > 0
-    leads_to[start[0]] = model[start] > 0
-    reached = new = np.arange(len(model)) == start[0]
-    while (new := leads_to[new].any(axis=0) & ~reached).any():
-        reached = reached | new
-    return np.asarray(reached)
 
 
 def _most_visits(pair: Pair, reference: Floats, constants: Constants, preference: Ints) -> Plan:

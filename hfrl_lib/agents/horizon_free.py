@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hfrl_lib import _checks, chains
-from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference
+from hfrl_lib.agents.base import Agent, Task, Ties, check_ties, no_counts, preference
 from hfrl_lib.agents.constants import Constants, practical, printed, stage1_fills_run_until
 from hfrl_lib.agents.exploration import collect_samples, explicit_exploration
 from hfrl_lib.agents.rmis import RMIS, RMISLearner
@@ -66,6 +66,13 @@ class HorizonFree:
     def paper(cls, delta: float = 0.1, **settings: Any) -> Self:
         """The printed constants, with C₁ = 1, and any other settings."""
         return cls(printed_delta=_checks.failure_probability(delta), **settings)
+
+    @staticmethod
+    def guaranteed(failure: float = 0.1) -> Agent:
+        """The agent of Corollary 11.8(b), for a total chance of failure of `failure`."""
+        from hfrl_lib.agents.guaranteed import GuaranteedHorizonFree
+
+        return GuaranteedHorizonFree(failure)
 
     def constants(self, task: Task) -> Constants:
         """The numbers that this agent uses on `task` (line 2)."""

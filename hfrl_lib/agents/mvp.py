@@ -7,7 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from hfrl_lib import _checks
-from hfrl_lib.agents.base import Task, Ties, check_ties, no_counts, preference, refuse_warm_start
+from hfrl_lib.agents.base import (
+    Agent,
+    Task,
+    Ties,
+    check_ties,
+    no_counts,
+    preference,
+    refuse_warm_start,
+)
 from hfrl_lib.episode import Episode, Record
 from hfrl_lib.planning import Plan, plan_with_bonus
 
@@ -36,6 +44,13 @@ class MVP:
         """The printed constants, with ι = ln(2/δ), and any other settings."""
         iota = math.log(2 / _checks.failure_probability(delta))
         return replace(cls(c1=460 / 9, c2=2 * math.sqrt(2), c3=544 / 9, iota=iota), **settings)
+
+    @staticmethod
+    def guaranteed(failure: float = 0.1) -> Agent:
+        """The agent of Theorem 4.8, for a total chance of failure of `failure`."""
+        from hfrl_lib.agents.guaranteed import GuaranteedMVP
+
+        return GuaranteedMVP(failure)
 
     def start(self, task: Task, rng: np.random.Generator) -> "MVPLearner":
         """Begin a run."""

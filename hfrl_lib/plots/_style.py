@@ -31,6 +31,7 @@ AGENTS = {
     "UCBVI (Bernstein)": BROWN,
     "PSRL": PINK,
     "QLearning": PURPLE,
+    "CollectOnSight": INK,
     "Uniform": GREY,
 }
 

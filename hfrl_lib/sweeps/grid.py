@@ -12,9 +12,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from hfrl_lib import _checks, _display
+from hfrl_lib._running import require_runnable
 from hfrl_lib.agents.base import Agent
 from hfrl_lib.mdp import MDP, require_mdp
-from hfrl_lib.runs import require_runnable
 from hfrl_lib.sweeps.cache import Cache
 from hfrl_lib.sweeps.inputs import DOUBT
 from hfrl_lib.sweeps.playing import Columns, MDPs, Outcome, Player, Run, play

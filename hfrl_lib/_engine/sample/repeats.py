@@ -100,9 +100,9 @@ class Stretch:
         def draw(kind: Kind, blocks: Counter[Ends]) -> Iterator[Urn]:
             for ends, n in blocks.items():
                 middles, counts = left[kind][ends]
-                drawn = (
-                    without_replacement(self.rng, counts, n) if len(counts) > 1 else np.array([n])
-                )
+                drawn = np.full(len(counts), n)  # the steps after a stop have an empty urn
+                if len(counts) > 1:
+                    drawn = without_replacement(self.rng, counts, n)
                 left[kind][ends] = middles, counts - drawn
                 yield middles, drawn
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hfrl_lib._arrays import Ints
+from hfrl_lib._arrays import Bools, Ints
 from hfrl_lib._engine.jit import IntVector, kernel
 from hfrl_lib._engine.moves import Moves
 from hfrl_lib._engine.rules import Rules
@@ -66,6 +66,19 @@ def _walk(
             return log[: 4 * rows].reshape(rows, 4), last_state, reached
         room *= 16  # the same seed gives the same path again
     return np.empty((0, 4), np.int64), state, h
+
+
+def taken_back(path: Path, pairs: Bools) -> tuple[Path, int]:
+    """A path that stopped by playing one of `pairs` (S, A), without that move; and its state then.
+
+    The last piece keeps the number of its end, which only names it.
+    """
+    (S, A), log = pairs.shape, path.log.copy()
+    played = log[:, 2] // S
+    is_stop = pairs.ravel()[played]
+    state = played[is_stop].item() // A
+    log[log[:, 0] == log[-1, 0], 1] = state
+    return path._replace(log=log[~is_stop], steps=path.steps - 1), state
 
 
 def add_counts(log: Ints, counts: NDArray[Any]) -> None:
