@@ -25,6 +25,7 @@ parts:
       - file: chapters/10_exploration
       - file: chapters/11_complete_algorithm
       - file: chapters/12_verdict
+      - file: chapters/13_collect_on_sight
   - caption: Appendices
     chapters:
       - file: chapters/A_billion_steps
@@ -44,6 +45,7 @@ parts:
       - file: chapters/P10_exploration
       - file: chapters/P11_complete_algorithm
       - file: chapters/P12_verdict
+      - file: chapters/P13_collect_on_sight
       - file: chapters/C_concentration
       - file: chapters/D_lower_bounds
       - file: chapters/E_papers_route

@@ -38,7 +38,7 @@ STARTERS = {  # the playground's, with the chapters that each fits
     "a first learner": "00 C D",
     "a billion steps": "01 06 07 A",
     "your own bonus": "02 03 04 B E",
-    "a race on snooze": "05 08 09 10 11 12",
+    "a race on snooze": "05 08 09 10 11 12 13",
 }
 
 
