@@ -96,7 +96,7 @@ def test_the_tables_of_constants_are_the_librarys(S, A, H, K, delta):
     for row in (" | ".join(row).replace("| |", "|  |").split(" | ") for row in table):
         if len(row) == 4 and row[0] != "Constant":
             name, libraries = row[1].strip("`") or next(unnamed), both
-        elif len(row) == 3 and row[0].startswith("`"):
+        elif len(row) == 3 and re.fullmatch("`[a-z0-9]+`", row[0]):
             name, libraries = row[0].strip("`"), (hf.MVP.paper(delta), hf.MVP())
         else:
             continue

@@ -1,4 +1,4 @@
-"""Collect on sight: Algorithm 13.1 of the book, whose line numbers these are."""
+"""Collect on sight: Algorithm 13.3 of the book, whose line numbers these are."""
 
 import math
 from dataclasses import dataclass
