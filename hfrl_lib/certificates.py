@@ -34,6 +34,7 @@ def certify(
 
     Rewards may be any finite numbers, so a paying pair with few samples might pay at every step.
     If no reward is negative and no path earns more than `max_total`, say so for a lower `upper`.
+    A least reward of −c moves each end outwards by about 2e-7 c H, for the planner's error.
     """
     plausible, H = BettingSet(counts, failure), _checks.whole(horizon, "horizon", 1)
     low, slack, room = box_of(plausible)

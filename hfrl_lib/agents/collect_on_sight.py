@@ -19,8 +19,8 @@ from hfrl_lib.policy import Policy
 class CollectOnSight:
     """An optimist that keeps a reserve of steps, and spends it on a pair that lacks samples.
 
-    It has nothing to tune, and ignores K. Its regret obeys Theorem 13.9, which has no H, except
-    with probability `failure`.
+    It has nothing to tune, and ignores K. Except with probability `failure`, its regret in the
+    units that it sees obeys Theorem 13.9. That bound has no H, but is above K in any real run.
     """
 
     failure: float = 0.1
