@@ -29,6 +29,7 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   local_extensions:
     hfrl_book: book/_ext
+    interactive: book/_ext
     playground: book/_ext
     repository: book/_ext
   config:
@@ -40,8 +41,7 @@ sphinx:
     nb_mime_priority_overrides: [[latex, text/latex, null]] # listed source is not maths
     html_static_path: [book/_static]
     html_use_index: false # the entries are there for the search
-    html_css_files: [book.css]
-    html_js_files: [slider.js]
+    html_css_files: [book.css, course.css]
     html_title: Horizon-Free Reinforcement Learning
     html_context:
       default_mode: auto # left unset, the theme logs an error and ignores dark mode

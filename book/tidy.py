@@ -30,16 +30,8 @@ LINK_TO_OTHER_LAYER = rf"\n>\n> \[(?:{TO_PROOFS}|{TO_MAIN_LINE})\]\([^)]*\)"
 LEFT_OUT = "## In the proofs"
 EXERCISE_MINUTES = {"easy": 10, "medium": 20, "hard": 45}
 
-HOW_TO_RUN = (
-    "**To run code**, use the [playground](../book/playground.md#{slug}), or in Jupyter first run "
-    '`%pip install "hfrl-lib[notebook] @ git+URL"`. URL stands for the book\'s repository.'
-)
-STARTERS = {  # the playground's, with the chapters that each fits
-    "a first learner": "00 C D",
-    "a billion steps": "01 06 07 A",
-    "your own bonus": "02 03 04 B E",
-    "a race on snooze": "05 08 09 10 11 12 13",
-}
+HOW_TO_RUN = "**To run code** in a notebook, [install the course](../book/building.md)."
+IN_THE_PAGE = " On the site, exercises run in the page."
 
 
 @cache
@@ -164,9 +156,7 @@ def fold(cell: nbformat.NotebookNode) -> None:
 
 def how_to_run(page: Path) -> nbformat.NotebookNode:
     """A notebook may be opened far from the book, so each says what it needs."""
-    number = page.stem.split("_")[0].removeprefix("P")
-    starter = next((s for s in STARTERS if number in STARTERS[s].split()), "a billion steps")
-    text = HOW_TO_RUN.format(slug=default_slugify(starter))
+    text = HOW_TO_RUN + IN_THE_PAGE * prefix_of(page).isdigit()
     cell: nbformat.NotebookNode = nbformat.v4.new_markdown_cell(text)
     return cell
 

@@ -44,12 +44,11 @@ class Result:
         """A row for each episode, numbered from 1, of what the agent passed to `Episode.note`."""
         import pandas as pd
 
-        index = pd.RangeIndex(1, len(self.regret) + 1, name="episode")
-        columns = {
-            name: column + [None] * (len(index) - len(column))
-            for name, column in self._notes.items()
-        }
-        return pd.DataFrame(columns, index=index)
+        return pd.DataFrame(self._columns(), pd.RangeIndex(1, len(self.regret) + 1, name="episode"))
+
+    def _columns(self) -> dict[str, list[object]]:
+        K = len(self.regret)
+        return {name: column + [None] * (K - len(column)) for name, column in self._notes.items()}
 
     @property
     def policies(self) -> list[Policy]:

@@ -150,7 +150,7 @@ print(hf.sweeps.fingerprint.Fingerprint(play).digest)
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path)
 
     first = after_adding("")
-    assert after_adding("EDITED = 1", "plots/*.py", "course/*.py", "widgets.py") == first
+    assert after_adding("EDITED = 1", "plots/*.py", "course/*.py", "widgets/*.py") == first
     assert after_adding("PSRL.edited = 1", "agents/psrl.py") == first
     assert after_adding("# a comment", "agents/mvp.py", "runs.py") == first
     edited = [

@@ -1,3 +1,5 @@
+import re
+
 import gymnasium
 import IPython.display
 import matplotlib.pyplot as plt
@@ -115,7 +117,7 @@ def test_the_built_book_gets_every_frame(shown, monkeypatch):
     widgets.slider(draw, np.array([1, 2, 1e6]), "<slope>", "A line", start=2)
     page = shown[0]["text/html"]
     assert page.count("<img") == 3 and page.count(" hidden>") == 2
-    assert "&lt;slope&gt;" in page and 'data-caption="1,000,000"' in page
+    assert "&lt;slope&gt;" in page and "&quot;1,000,000&quot;" in page
     assert "<slope> = 2." in shown[1]["text/plain"]  # what the PDF prints under its one frame
 
 
@@ -204,3 +206,32 @@ def test_every_result_is_drawn_below_all_that_it_rests_on():
     for result, supports in rests_on.items():
         assert all(height[support[0]] < height[result[0]] for support in supports)
     assert len({text.get_position() for text in ax.texts}) == 2 * 10
+
+
+class Counter:
+    def start(self, task, rng):
+        self.N = np.zeros((3, 2))
+        return self
+
+    def play(self, episode):
+        while episode.remaining:
+            s = episode.state
+            episode.step(0)
+            self.N[s, 0] += 1
+
+
+def test_a_run_is_stepped_through_as_it_happened(shown):
+    ring = hf.MDP(np.eye(3)[[[1, 1], [2, 2], [0, 0]]], np.zeros((3, 2)), 4)
+    notes = {Counter.play: {"+= 1": lambda at: f"<left {at.s}>" if at.s != 1 else None}}
+    widgets.step_through(Counter(), ring, [2], notes, lambda at: {"N": at.self.N})
+    (back, forward, control), picture = shown[0].children[0].children, shown[0].children[1]
+    for left, state, counts in [(0, 1, "301010"), (2, 0, "302020"), (0, 1, "402020")]:
+        assert f"<b>Episode 2.</b> &lt;left {left}&gt;" in picture.value
+        assert f"in the state {state}." in picture.value
+        assert "".join(re.findall(r">(\d)</td>", picture.value)) == counts
+        assert re.search(r"<mark[^>]*> 5 +self.N\[s, 0\] \+= 1</mark>", picture.value)
+        forward.click()
+    back.click()
+    assert control.value == 1
+    with pytest.raises(ValueError, match="'episode' must be in one line"):
+        widgets.step_through(Counter(), ring, [1], {Counter.play: {"episode": str}}, dict)

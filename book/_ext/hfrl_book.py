@@ -38,10 +38,13 @@ def style_quotes(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def style_captions(app: Sphinx, doctree: nodes.document) -> None:
-    """A caption is a paragraph that opens with its figure's number, in bold."""
-    for bold in doctree.findall(nodes.strong):
+    """A caption is a paragraph that opens with its figure's number, in bold. Search finds it."""
+    for bold in list(doctree.findall(nodes.strong)):
         if re.fullmatch(r"Figure \w+\.\d+\.", bold.astext()):
-            bold.parent["classes"].append("hfrl-caption")
+            name, caption = bold.astext().removesuffix("."), bold.parent
+            caption["classes"].append("hfrl-caption")
+            caption["ids"].append(anchor := nodes.make_id(name))
+            caption.append(index(entries=[("single", name, anchor, "main", None)]))
 
 
 @cache
@@ -67,6 +70,8 @@ def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
             quote.insert(0, nodes.target(ids=[anchor]))
             slugs[anchor] = (quote.line, anchor, found[0])
             names = [found[0], *names_in_the_papers(Path(app.srcdir)).get(anchor, ())]
+            if named := re.match(rf"{found[0]} \(([^;)]+)", quote.astext()):
+                names += [named[1]] * (kind == "result")  # such as "pigeonhole"
             quote.append(index(entries=[("single", name, anchor, "main", None) for name in names]))
     for line in doctree.findall(nodes.paragraph):  # a result that only the companion states
         if found := re.match(r"[A-Z][a-z]+ (\d+)\.(\d+), .* is stated only there", line.astext()):
@@ -178,7 +183,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
         app.connect("source-read", read_executed, priority=100)
     os.environ["HFRL_BUILDING_BOOK"] = "1"  # the kernels inherit it: see hfrl_lib.widgets
     app.connect("doctree-read", style_quotes)
-    app.connect("doctree-read", style_captions)
+    app.connect("doctree-read", style_captions, priority=400)
     app.connect("doctree-read", anchor_statements, priority=400)  # before the index is collected
     app.connect("doctree-read", unwrap_tagged_maths)
     app.connect("html-page-context", drop_thebe, priority=900)

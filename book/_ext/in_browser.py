@@ -1,5 +1,6 @@
-"""Run a reader's code inside the playground's worker, and tell the page what it does."""
+"""Run a reader's code inside the page's worker, and tell the page what it does."""
 
+import ast
 import dataclasses
 import functools
 import importlib
@@ -15,8 +16,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import wide_integers
 
-FILE = "your code"
+FILE, GIVEN, CHECKER = "your code", "the chapter's code", "the checker"
 MAX_CHARACTERS, MAX_CURVES, MAX_POINTS = 50_000, 40, 200
 Tell = Callable[..., None]
 
@@ -99,33 +101,74 @@ def task_number(mdp: Any, tasks: list[Any]) -> str:
     return f", task {number}" if number > 1 else ""
 
 
-def explained(error: BaseException) -> str:
-    """A traceback without this file's frames."""
+def explained(error: BaseException) -> dict[str, object]:
+    """A traceback without our own frames, and the last of the reader's lines in it."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+    ours = (__file__, wide_integers.__file__, ast.__file__, CHECKER)
+    report.stack[:] = [frame for frame in report.stack if frame.filename not in ours]
+    lines = [frame.lineno for frame in report.stack if frame.filename == FILE]
+    if isinstance(error, SyntaxError) and error.filename == FILE:
+        lines.append(error.lineno)
     if isinstance(error, ModuleNotFoundError):  # in place of Pyodide's advice to install it
-        report.__notes__ = ["The playground has only NumPy and hfrl_lib: see below."]
-    return "".join(report.format())[-MAX_CHARACTERS:]
+        report.__notes__ = ["This page has only NumPy and hfrl_lib, with no plots or sweeps."]
+    text = "".join(report.format(chain=False))[-MAX_CHARACTERS:]
+    return {"error": text, "line": lines[-1] if lines else None}
 
 
-def execute(code: str, send: Callable[[str], None]) -> None:
-    """Run `code` as a script, with a fresh library, so that no earlier run can affect it."""
+def run_source(source: str, filename: str, names: dict[str, Any]) -> None:
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    exec(wide_integers.compiled(source, filename), names)
+
+
+def fresh_library() -> Any:
+    """`hfrl_lib`, imported anew, so that no earlier run can affect this one."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "hfrl_lib"]:
+        del sys.modules[name]
+    library: Any = importlib.import_module("hfrl_lib")
+    library.Result.trace = property(  # there is no pandas here
+        lambda result: {name: np.array(column) for name, column in result._columns().items()}
+    )
+    return library
+
+
+def checked(check: Any, name: str, script: dict[str, Any]) -> dict[str, object]:
+    """The verdict of a `study.checker` on what the reader has called `name`."""
+    if name not in script:
+        return {"verdict": f"Not yet: your code must define {name}, as the stub did."}
+    try:
+        check.__wrapped__(script[name])
+    except Exception as error:
+        verdict = sys.modules["hfrl_lib.study"]._verdict(error, check.__wrapped__)
+        where = explained(error)
+        if isinstance(error, NotImplementedError) or not where["line"]:
+            where["error"] = ""  # the verdict says it all
+        return {"verdict": verdict, **where}
+    return {"verdict": "Correct.", "passed": True}
+
+
+def execute(request: str, send: Callable[[str], None]) -> None:
+    """Run a job of book/_web/box.js: the reader's code as a script, and then perhaps its check."""
 
     def tell(kind: str, **facts: object) -> None:
         send(json.dumps({"kind": kind, **facts}))
 
-    for name in [name for name in sys.modules if name.partition(".")[0] == "hfrl_lib"]:
-        del sys.modules[name]
-    library: Any = importlib.import_module("hfrl_lib")
-    library.run = watched(library.run, tell)
+    job, library, output = json.loads(request), fresh_library(), Output(tell)
+    plain_run, library.run = library.run, watched(library.run, tell)
     script = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses look their module up
-    linecache.cache[FILE] = (len(code), None, code.splitlines(keepends=True), FILE)
-    output, problem = Output(tell), ""
+    # The reader gets a copy of the chapter's names, so that theirs cannot upset the checker.
+    chapter: dict[str, Any] = {"__name__": "__main__", **wide_integers.HELPERS}
+    outcome: dict[str, object] = {}
     try:
         with redirect_stdout(output), redirect_stderr(output):
-            exec(compile(code, FILE, "exec"), vars(script))
+            run_source(job.get("given", ""), GIVEN, chapter)
+            run_source(job.get("checker", ""), CHECKER, chapter)
+            vars(script).update(chapter)
+            run_source(job["code"], FILE, vars(script))
+            if job["check"]:
+                library.run, (check, answer) = plain_run, job["check"]
+                outcome = checked(chapter[check], answer, vars(script))
     except SystemExit as stop:
-        problem = explained(stop) if stop.code else ""
+        outcome = explained(stop) if stop.code else {}
     except BaseException as error:
-        problem = explained(error)
-    tell("end", error=problem)
+        outcome = explained(error)
+    tell("end", **{"error": ""} | outcome)

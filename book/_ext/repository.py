@@ -1,17 +1,16 @@
 """What the site gains when `HFRL_REPOSITORY` holds its repository's address on GitHub.
 
-Each chapter gets Colab and Binder buttons, and every install line gets the address.
+Each chapter gets Colab and Binder buttons, and the line that installs the library in Colab.
 """
 
 import os
 import re
-from pathlib import Path
 
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ConfigError
 
-EXPLANATION = " URL stands for the book's repository."
+INSTALL = "[install the course](../book/building.md)."
 
 
 def address() -> str:
@@ -22,11 +21,6 @@ def address() -> str:
             f"HFRL_REPOSITORY must be like https://github.com/OWNER/NAME, not {given!r}"
         )
     return given
-
-
-def with_address(text: str) -> str:
-    """`text`, with the address in place of its stand-in."""
-    return text.replace("git+URL", f"git+{address()}").replace(EXPLANATION, "")
 
 
 def add_buttons(app: Sphinx, config: Config) -> None:
@@ -42,19 +36,17 @@ def add_buttons(app: Sphinx, config: Config) -> None:
     }
 
 
-def fill_in_page(app: Sphinx, page: str, source: list[str]) -> None:
-    source[0] = with_address(source[0])
-
-
-def fill_in_downloads(app: Sphinx, error: Exception | None) -> None:
-    """The download button serves a copy of the source file."""
-    for path in Path(app.outdir, "_sources").glob("*/*"):
-        path.write_text(with_address(path.read_text(encoding="utf-8")), encoding="utf-8")
+def add_install_line(app: Sphinx, page: str, source: list[str]) -> None:
+    """Colab opens the repository's own notebook, which cannot know where it came from."""
+    command = (
+        f'%pip install \\"hfrl-lib[notebook] @ git+{address()}\\"'  # inside the notebook's JSON
+    )
+    if page.startswith("chapters/"):
+        source[0] = source[0].replace(INSTALL, f"{INSTALL} In Colab, first run `{command}`.")
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
     if address():
         app.connect("config-inited", add_buttons)
-        app.connect("source-read", fill_in_page)
-        app.connect("build-finished", fill_in_downloads)
+        app.connect("source-read", add_install_line)
     return {"parallel_read_safe": True}

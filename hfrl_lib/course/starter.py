@@ -10,20 +10,23 @@ PATTERNS = (
     "book/*.md",
     "book/_ext/*.py",
     "book/_static/*.*",
+    "book/_web/*.js*",
 )
 
 
-def _sources() -> Path:
+def sources() -> dict[Path, Path]:
+    """Where each file of the course is, by its name in a course's folder."""
     packaged = Path(__file__).parent / "files"
-    return packaged if packaged.is_dir() else Path(__file__).parents[2]  # or a clone's root
+    root = packaged if packaged.is_dir() else Path(__file__).parents[2]  # or a clone's root
+    found = sorted(path for pattern in PATTERNS for path in root.glob(pattern))
+    return {path.relative_to(root): path for path in found}
 
 
 def copy_course(folder: Path) -> str:
     """Copy whatever `folder` lacks, and change nothing that it has. Returns what to print."""
-    root, copied, kept = _sources(), 0, []
-    for source in sorted(path for pattern in PATTERNS for path in root.glob(pattern)):
-        name, content = source.relative_to(root), source.read_bytes()
-        target = folder / name
+    copied, kept = 0, []
+    for name, source in sources().items():
+        target, content = folder / name, source.read_bytes()
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with target.open("xb") as file:  # a new file, so writable even if ours is not

@@ -32,11 +32,11 @@ def render(drawing: Axes | Figure) -> tuple[str, int]:
     return base64.b64encode(small.getvalue()).decode(), width
 
 
-def image_tag(png: str, width: int, alt: str, hidden: bool = False) -> str:
+def image_tag(png: str, width: int, alt: str) -> str:
     """An HTML image that holds its own data."""
     return (
         f'<img class="hfrl-figure" src="data:image/png;base64,{png}" alt="{escape(alt)}" '
-        f'width="{width}" style="max-width:100%;height:auto"{" hidden" if hidden else ""}>'
+        f'width="{width}" style="max-width:100%;height:auto">'
     )
 
 

@@ -58,3 +58,11 @@ def page(browser, faults):
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
         yield tab
+
+
+@pytest.fixture
+def quick(page, faults):
+    """The same tab with no MathJax, which takes most of a page's time. It must meet no error."""
+    page.context.route("**/mathjax/*.js", lambda route: route.fulfill(body=""))
+    yield page
+    assert faults == []

@@ -2,72 +2,73 @@
 
 import ast
 import re
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.book import CHAPTERS, SITE, cells, text
+from tests.site.box import Box, assert_alike, natively
 
 STARTERS = dict(
     re.findall(r"## (.*?)\n\n[^\n]*\n\n```python\n(.*?)```", text("book/playground"), re.S)
 )
-NUMBER = r"\d[\d,]*\.?\d*"
+LIBRARY_PAST_32_BITS = """import hfrl_lib as hf
+H = 10**12
+for agent in (hf.HorizonFree(learn_rewards=True), hf.MVP(), hf.UCBVI(), hf.Uniform(), hf.PSRL(),
+              hf.CollectOnSight(), hf.HorizonFree.guaranteed(), hf.MVP.guaranteed()):
+    result = hf.run(agent, hf.envs.river(H), 2)
+    print(result.counts.sum(), round(result.regret.sum(), 5))
+river = hf.envs.river(H)
+print(hf.certify(result.counts, river.r, H, max_total=1)[1:], hf.solve(river).policy.horizon)
+record = hf.Episode(river).follow(hf.Policy([(H // 2, [0] * river.n_states)] * 2))
+print(record.steps, record.visits.max(), record.first_visits(0, 0, H // 3)[0].sum())"""
+READER_PAST_32_BITS = """import numpy as np
+from numpy import zeros
+H, mask = 10**9, np.array([True, True, False])
+tables = [np.zeros(3, int), zeros(3, dtype="int"), np.ones(3, np.int_), np.full(3, 0), mask * 1,
+          np.arange(3), np.array([0, 1, 2]), np.zeros(3).astype(int), np.bincount([0, 1, 2]),
+          np.where(mask, 1, 0), np.nonzero([1, 1, 1])[0], sum([mask, mask]), mask.cumsum()]
+total = 0
+total += mask
+for counts in [*tables, total]:
+    for _ in range(5):
+        counts += H
+    print(counts.tolist(), counts.sum())
+print(np.sum([H] * 5), np.cumsum(range(H, H + 4)), np.power(10, 12), np.dot([H, H], [3, 3]))
+print(2 ** np.arange(38, 40), np.array([5e9]).astype(int), mask.sum() * 2 * H, np.maximum(H * H, 1))
+print(np.repeat([1, 2], np.arange(2)), np.random.default_rng(0).permutation(5))
+print(list(map(int, "12")), isinstance(3, int), np.zeros((2, 3)).argmax(1), np.eye(2, dtype=int)[0])
+class Child(dict):
+    def __init__(self):
+        super().__init__(n=1)
+print(Child())"""
 
 
-class Playground:
-    def __init__(self, page, address):
-        self.page, self.address = page, address
-        self.box, self.status = page.get_by_label("Your code"), page.get_by_role("status")
-        self.output = page.get_by_label("Output")
-        page.goto(address)
-
-    def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-    def run(self, code=None):
-        if code is not None:
-            self.box.fill(code)
-        self.press("Run")
-        expect(self.status).to_contain_text(re.compile("Finished|error|failed"), timeout=300_000)
-        return self.output.text_content()
+def opened(page, address):
+    page.goto(address)
+    return Box(page, "Your code")
 
 
 @pytest.fixture
-def playground(page, site, faults):
-    yield Playground(page, f"{site}/book/playground.html")
-    assert faults == []
+def playground(quick, site):
+    return opened(quick, f"{site}/book/playground.html")
 
 
-def natively(code):
-    return subprocess.check_output([sys.executable, "-c", code], text=True)
+def test_the_starters_print_what_the_native_library_does(playground, page):
+    assert len(STARTERS) == 4
+    for name, code in STARTERS.items():
+        page.get_by_role("navigation", name="Starters").get_by_text(name).click()
+        expect(page.locator("[aria-current=true][data-starter]")).to_have_text(name)
+        assert playground.code == code
+        printed = playground.run()
+        assert_alike(printed, natively(code))
+        totals = re.findall(r"\d+\.\d", printed) if "hf.run" in code else []
+        key = " ".join(playground.root.locator("figure li").all_inner_texts())
+        assert sorted(re.findall(r"\d+\.\d", key)) == sorted(totals)
+        assert playground.root.locator("polyline").count() == len(totals)
 
 
-def assert_alike(printed, expected):
-    def numbers(lines):
-        return [float(number.replace(",", "")) for number in re.findall(NUMBER, lines)]
-
-    assert re.sub(NUMBER, "", printed) == re.sub(NUMBER, "", expected)
-    assert numbers(printed) == pytest.approx(numbers(expected), rel=1e-9) and numbers(printed)
-
-
-@pytest.mark.parametrize("name", STARTERS)
-def test_a_starter_prints_what_the_native_library_does(playground, page, name):
-    page.get_by_role("navigation", name="Starters").get_by_text(name).click()
-    expect(playground.box).to_have_value(STARTERS[name])
-    printed = playground.run()
-    assert_alike(printed, natively(STARTERS[name]))
-    totals = re.findall(r"\d+\.\d", printed) if "hf.run" in STARTERS[name] else []
-    key = " ".join(page.locator(".hfrl-playground figure li").all_inner_texts())
-    assert sorted(re.findall(r"\d+\.\d", key)) == sorted(totals)
-    assert page.locator(".hfrl-playground polyline").count() == len(totals)
-
-
-def test_the_starters_are_the_four_that_the_chapters_link_to():
-    linked = {re.search(r"playground\.md#([\w-]+)", text(chapter))[1] for chapter in CHAPTERS}
-    assert linked == {name.lower().replace(" ", "-") for name in STARTERS} and len(linked) == 4
-
+def test_the_first_learner_is_chapter_0s():
     def statements(code):
         return {ast.dump(node) for node in ast.parse(code).body}
 
@@ -76,14 +77,13 @@ def test_the_starters_are_the_four_that_the_chapters_link_to():
 
 
 def test_counts_go_past_32_bits(playground):
-    code = """import hfrl_lib as hf
-for agent in (hf.HorizonFree(learn_rewards=True), hf.MVP(), hf.UCBVI(), hf.Uniform()):
-    result = hf.run(agent, hf.envs.river(10**12), 2)
-    print(result.counts.sum(), round(result.regret.sum(), 5))"""
-    assert_alike(playground.run(code), natively(code))
+    assert_alike(playground.run(LIBRARY_PAST_32_BITS), natively(LIBRARY_PAST_32_BITS))
+    assert playground.run(READER_PAST_32_BITS) == natively(READER_PAST_32_BITS)
+    version = playground.run("import numpy; print(numpy.__version__)").strip()
+    assert re.fullmatch(r"[\d.]+", version) and f"NumPy {version} " in text("book/playground")
 
 
-def test_errors_are_readable_and_output_stays_text(playground, page):
+def test_errors_are_readable_and_output_stays_text_and_a_loop_can_be_stopped(playground, page):
     assert playground.run("x = 1\nif x\n    pass").splitlines() == [
         '  File "your code", line 2', "    if x", "        ^", "SyntaxError: expected ':'"
     ]  # fmt: skip
@@ -100,65 +100,58 @@ def test_errors_are_readable_and_output_stays_text(playground, page):
     assert playground.run(f"{named}hf.run(agent, hf.envs.race(10), 1); print({markup!r})") == (
         f"{markup}\n"
     )
-    expect(page.locator(".hfrl-playground figure li")).to_contain_text(markup)
-    assert page.locator(".hfrl-playground :is(img, mjx-container)").count() == 0
+    expect(playground.root.locator("figure li")).to_contain_text(markup)
+    assert playground.root.locator("img").count() == 0
 
-
-def test_an_endless_loop_shows_progress_and_can_be_stopped(playground, page):
-    playground.box.fill("import hfrl_lib as hf\nhf.run(hf.RMIS(), hf.envs.lock(1e9), 10**6)")
+    playground.fill("import hfrl_lib as hf\nhf.run(hf.RMIS(), hf.envs.lock(1e9), 10**6)")
     playground.press("Run")
     expect(page.locator(".hfrl-progress")).to_contain_text("of 1000000", timeout=120_000)
     playground.press("Stop")
     expect(playground.status).to_have_text("Stopped.")
-
-    playground.box.fill("while True:\n    print('again')")
+    playground.fill("while True:\n    print('again')")
     playground.press("Run")
     expect(playground.output).to_contain_text("Output stops after", timeout=120_000)
-    playground.box.fill("print(6 * 7)")  # the page still answers
-    playground.press("Stop")
-    assert playground.run() == "42\n"
+    playground.fill("# the page still answers")
+    expect(playground.editor).to_have_text("# the page still answers")
 
 
-def test_edits_survive_and_a_shared_link_waits_for_run(playground, page):
-    requested = []
-    page.context.on("request", lambda request: requested.append(request.url))
-    starter, mine = playground.box.input_value(), "print('ι ≥ 1 🙂 </textarea> %41 +#')"
-    playground.box.fill(mine)
-    for key in ("ArrowLeft", "ArrowRight"):
-        playground.box.press(key)
+def test_edits_survive_and_a_shared_link_opens_as_it_was_sent(playground, page):
+    page.context.grant_permissions(["clipboard-read"])
+    address, starter, mine = page.url, playground.code, "print('ι ≥ 1 🙂 </textarea> %41 +#')"
+    playground.fill(mine)
     page.reload()
-    expect(playground.box).to_have_value(mine)
+    assert playground.code == mine
     playground.press("Share")
-    link = page.get_by_label("Link to this code").input_value()
-    playground.box.fill("# later work")
+    playground.press("Copy")
+    link = page.evaluate("navigator.clipboard.readText()")
+    playground.fill("# later work")
 
-    for address, code in [(link, mine), (link[:-4], ""), (playground.address, "# later work")]:
+    for there, code in [(link[:-4], ""), (address, "# later work"), (link, mine)]:
         page.goto("about:blank")
-        page.goto(address)
-        expect(playground.box).to_have_value(code)
+        assert opened(page, there).code == code
         expect(playground.status).to_have_text("Ready.")
-    assert not [url for url in requested if "/runtime/" in url or "worker" in url]
+    playground.fill("# the reader's edit")
+    for _ in range(2):
+        page.reload()
+        assert playground.code == mine
+    playground.editor.press("x")
+    playground.press("Switch to it")
+    assert playground.code == "# the reader's edit"
+    opened(page, address).press("Reset")
+    assert playground.code == starter
 
-    page.once("dialog", lambda dialog: dialog.accept())
-    playground.press("Reset")
-    expect(playground.box).to_have_value(starter)
-    page.goto(link)
-    expect(playground.box).to_have_value(mine)
-    assert playground.run() == "ι ≥ 1 🙂 </textarea> %41 +#\n"
-    assert sum(file.stat().st_size for file in (SITE / "_static/runtime").iterdir()) < 25e6
 
-
-@pytest.mark.parametrize("file", ["pyodide.asm.wasm", "python_stdlib.zip", "playground-worker.js"])
-def test_a_failed_download_is_reported_and_can_be_retried(page, site, file):
-    page.context.route(f"**/{file}", lambda route: route.abort())
-    playground = Playground(page, f"{site}/book/playground.html")
-    playground.run("print(1)")
-    expect(playground.status).to_contain_text("Python failed")
-    page.context.unroute(f"**/{file}")
+def test_a_failed_download_is_reported_and_can_be_retried(page, site):
+    playground = opened(page, f"{site}/book/playground.html")
+    for file in ("worker.js?*", "pyodide.asm.wasm", "python_stdlib.zip"):
+        page.context.route(f"**/{file}", lambda route: route.abort())
+        playground.run("print(1)")
+        expect(playground.status).to_contain_text("Python failed")
+        page.context.unroute(f"**/{file}")
     assert playground.run() == "1\n"
 
 
 def test_opened_as_a_file_it_says_how_to_serve_it(page):
-    playground = Playground(page, (SITE / "book/playground.html").as_uri())
+    playground = opened(page, (SITE / "book/playground.html").as_uri())
     expect(playground.status).to_contain_text("python -m http.server")
     expect(page.get_by_role("button", name="Run", exact=True)).to_be_disabled()

@@ -1,5 +1,6 @@
 """The built site, in a real browser."""
 
+import re
 from collections import defaultdict
 from functools import cache
 from urllib.parse import unquote, urlsplit
@@ -30,9 +31,15 @@ CUT_MATHS = """() => [...document.querySelectorAll("article mjx-math")].filter(m
   }
   return right > innerWidth;
 }).map(e => e.closest("p, li, td, div").textContent.slice(0, 80))"""
+# Whatever scrolls sideways must be followed by a sign that says so.
+UNSIGNED = """() => [...document.querySelectorAll("article *:not(mjx-container *, .cm-editor *)")]
+  .filter(e => e.scrollWidth > e.clientWidth + 2 && e.clientWidth)
+  .filter(e => ["auto", "scroll"].includes(getComputedStyle(e).overflowX))
+  .filter(e => !e.nextElementSibling?.matches(".hfrl-wide-sign") || e.tabIndex < 0)
+  .map(e => e.outerHTML.slice(0, 80))"""
 PROSE = """() => {
   const copy = document.querySelector("article.bd-article").cloneNode(true);
-  copy.querySelectorAll("pre, code, .math, .cell_output").forEach(e => e.remove());
+  copy.querySelectorAll("pre, code, .math, .cell_output, .hfrl-box").forEach(e => e.remove());
   return copy.textContent;
 }"""
 
@@ -54,7 +61,7 @@ def overflow(page):
 
 def check_sliders(page):
     """Each frame differs from the one before, by keyboard; and the mouse moves it too."""
-    sliders, address = page.locator(".hfrl-slider").all(), page.url
+    sliders, address = page.locator(".hfrl-slider:not(:has(button))").all(), page.url
     for slider in sliders:
         control, shown = slider.locator("input"), slider.locator("img:visible")
         control.press("Home")
@@ -74,6 +81,9 @@ def test_a_page_is_sound(page, faults, site, name):
     visit(page, f"{site}/{name}.html")
     assert page.evaluate(BAD_MATHS) == []
     assert [raw for raw in ("$", "**", "\\", "](") if raw in page.evaluate(PROSE)] == []
+    assert not re.search(
+        r"\b(URL|PATH\.whl|OWNER)\b", page.locator("article.bd-article").inner_text()
+    )
     assert (SITE / f"{name}.html").stat().st_size < 3e6
     for image in page.locator("article img").all():
         assert len(image.get_attribute("alt")) > 20 and image.evaluate("e => e.naturalWidth")
@@ -104,6 +114,7 @@ def test_a_page_is_sound(page, faults, site, name):
                 page.set_viewport_size({"width": width, "height": 800})
                 page.wait_for_timeout(500)  # the sidebars slide away
             assert overflow(page) <= 0 and page.evaluate(CUT_MATHS) == [], (width, theme)
+            assert page.evaluate(UNSIGNED) == [], (width, theme)
             assert width < 1280 or page.evaluate(WIDE_CODE) == [], theme
     assert faults == []
 
@@ -119,9 +130,11 @@ def test_the_checks_notice_a_broken_page(page, faults, site):
       document.querySelectorAll("article details").forEach(e => e.open = true);
       document.querySelector("article p:has(mjx-math)").style = "overflow:hidden;width:9px";
       document.addEventListener("input", event => event.stopPropagation(), true);
+      document.querySelector("article").insertAdjacentHTML("beforeend",
+        '<div style="overflow:auto"><p style="width:3000px">wide</p></div>');
     }""")
     assert page.evaluate(BAD_MATHS) and overflow(page) > 0
-    assert page.evaluate(WIDE_CODE) and page.evaluate(CUT_MATHS)
+    assert page.evaluate(WIDE_CODE) and page.evaluate(CUT_MATHS) and page.evaluate(UNSIGNED)
     with pytest.raises(AssertionError):
         check_sliders(page)
     assert any("404" in fault for fault in faults)
@@ -137,6 +150,9 @@ def test_it_works_from_a_folder(page, faults):
 def test_search_finds_a_chapter(page, faults, site):
     visit(page, f"{site}/search.html?q=Pinsker")
     expect(page.locator("#search-results a", has_text="Appendix D")).to_be_visible()
+    excerpt = page.locator("#search-results li", has_text="Appendix D").locator(".context")
+    expect(excerpt.locator("mjx-container").first).to_be_visible(timeout=60_000)
+    assert "Pinsker" in excerpt.inner_text() and "\\" not in excerpt.inner_text()
     assert faults == []
 
 
@@ -148,6 +164,8 @@ def test_search_finds_a_chapter(page, faults, site):
         ("HF Lemma 2", "Corollary 6.8"),
         ("mvp theorem 1", "Theorem 4.8"),
         ("Exercise B.2", "Exercise B.2"),
+        ("pigeonhole", "(pigeonhole"),
+        ("Figure 10.4", "Figure 10.4"),
     ],
 )
 def test_search_puts_a_numbered_statement_first(page, faults, site, query, words):
@@ -155,7 +173,7 @@ def test_search_puts_a_numbered_statement_first(page, faults, site, query, words
     first = page.locator("#search-results li").first
     expect(first).to_contain_text(words, timeout=60_000)
     first.locator("a").click()
-    expect(page.locator("blockquote:target")).to_contain_text(words, timeout=60_000)
+    expect(page.locator(":is(blockquote, p):target")).to_contain_text(words, timeout=60_000)
     assert faults == []
 
 
@@ -193,9 +211,55 @@ def test_the_phone_menu_opens(page, site):
     expect(page.locator("article h1")).to_contain_text("The verdict")
 
 
-def test_dark_mode_keeps_results_readable(page, site):
-    page.emulate_media(color_scheme="dark")
-    visit(page, f"{site}/chapters/A_billion_steps.html")
-    for selector in (".hfrl-result p", ".hfrl-proof p", ".hfrl-slider label"):
-        colour = page.locator(selector).first.evaluate("e => getComputedStyle(e).color")
-        assert min(map(int, colour[4:-1].split(","))) > 180
+def test_dark_mode_keeps_results_readable_on_the_screen_and_on_paper(quick, site):
+    def shades():
+        for selector in (".hfrl-result p", ".hfrl-proof p", ".hfrl-slider label"):
+            colour = quick.locator(selector).first.evaluate("e => getComputedStyle(e).color")
+            yield from map(int, colour[4:-1].split(","))
+
+    quick.add_init_script("localStorage.setItem('mode', 'dark')")
+    quick.goto(f"{site}/chapters/A_billion_steps.html")
+    assert min(shades()) > 180
+    outputs = quick.locator(".cell_output:has(.hfrl-slider)").first.locator("> .output:visible")
+    expect(outputs).to_have_count(1)  # and no empty bar below it
+    quick.emulate_media(media="print")
+    expect(quick.locator("html")).to_have_attribute("data-theme", "light")
+    assert max(shades()) < 100
+    quick.emulate_media(media="screen")
+    expect(quick.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_a_formula_uses_a_phones_whole_width(page, site):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, f"{site}/chapters/04_mvp.html")
+    wide = page.locator("div.math.hfrl-wide:has(mjx-labels)").first
+    assert wide.locator("mjx-mi").first.bounding_box()["x"] - wide.bounding_box()["x"] < 10
+
+
+@pytest.mark.parametrize(("chapter", "runs"), [("04_mvp", 1), ("10_exploration", 2)])
+def test_a_run_is_stepped_through_with_no_python(quick, site, chapter, runs):
+    requested = []
+    quick.context.on("request", lambda request: requested.append(request.url))
+    quick.goto(f"{site}/chapters/{chapter}.html")
+    steppers = quick.locator(".hfrl-slider:has(button)").all()
+    assert len(steppers) == runs
+    for stepper in steppers:
+
+        def shown(stepper=stepper):
+            state = stepper.locator("img:visible").get_attribute("alt")
+            return state, *stepper.locator(":is(table, mark):visible").all_inner_texts()
+
+        seen = [shown()]
+        for button in ["Forward"] * 7 + ["Back"] * 7:
+            stepper.get_by_role("button", name=button).press("Enter")
+            seen.append(shown())
+        assert seen == seen[::-1] and all(len(set(part)) > 1 for part in zip(*seen, strict=True))
+    assert not [url for url in requested if "/runtime/" in url or "worker" in url]
+
+
+def test_the_install_command_names_the_wheel_that_the_site_serves(quick, site):
+    quick.goto(f"{site}/book/building.html")
+    listings = " ".join(quick.locator("article pre").all_inner_texts())
+    addresses = re.findall(r'pip install "hfrl-lib\[(?:book|notebook)\] @ (\S+)"', listings)
+    link = quick.locator("article a[href$='.whl']").evaluate("a => a.href")
+    assert addresses == [link] * 2 and fetch(link).startswith(b"PK")

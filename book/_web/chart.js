@@ -1,6 +1,6 @@
 // Regret curves as SVG, since the browser's Python has no matplotlib.
 // Runs with one label, such as the seeds of one agent, share a colour and an entry in the key.
-function drawRegretCurves(figure, curves) {
+export function drawRegretCurves(figure, curves) {
   figure.hidden = !curves.length;
   if (figure.hidden) return;
   const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#6A3D9A", "#222222"];
