@@ -2,7 +2,7 @@ title: Horizon-Free Reinforcement Learning
 author: the Horizon-Free Reinforcement Learning authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", book/assignments]
+exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", book/assignments, chapters/book]
 
 execute:
   execute_notebooks: force # the notebook cache would not notice an edit to the library

@@ -15,6 +15,7 @@ from typing import Any
 
 import nbformat
 from docutils import nodes
+from myst_parser.mdit_to_docutils.base import default_slugify
 from sphinx.addnodes import index, pending_xref
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -70,7 +71,7 @@ def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
             quote.insert(0, nodes.target(ids=[anchor]))
             slugs[anchor] = (quote.line, anchor, found[0])
             names = [found[0], *names_in_the_papers(Path(app.srcdir)).get(anchor, ())]
-            if named := re.match(rf"{found[0]} \(([^;)]+)", quote.astext()):
+            if named := re.search(rf"^{found[0]} \(([^;)]+)", quote.astext(), re.M):
                 names += [named[1]] * (kind == "result")  # such as "pigeonhole"
             quote.append(index(entries=[("single", name, anchor, "main", None) for name in names]))
     for line in doctree.findall(nodes.paragraph):  # a result that only the companion states
@@ -79,7 +80,7 @@ def anchor_statements(app: Sphinx, doctree: nodes.document) -> None:
             slugs[anchor] = (line.line, anchor, found[0])
     for link in doctree.findall(pending_xref):
         if link.get("reftargetid"):
-            link["reftargetid"] = link["reftargetid"].removeprefix("cell-id=")
+            link["reftargetid"] = default_slugify(link["reftargetid"].removeprefix("cell-id="))
 
 
 def unwrap_tagged_maths(app: Sphinx, doctree: nodes.document) -> None:

@@ -1,9 +1,9 @@
 """Run a reader's code inside the page's worker, and tell the page what it does."""
 
 import ast
-import dataclasses
 import functools
 import importlib
+import inspect
 import io
 import json
 import linecache
@@ -40,15 +40,11 @@ class Output(io.TextIOBase):
 
 def label(agent: Any, mdp: Any) -> str:
     """The agent's name, its settings that are not the defaults, and the horizon."""
-    if dataclasses.is_dataclass(agent):
-        defaults = {field.name: field.default for field in dataclasses.fields(agent)}
-        settings = {name: getattr(agent, name) for name in defaults}
-    else:
-        defaults, settings = {}, getattr(agent, "__dict__", {})
     changed = [
         f"{name}={value!r}"
-        for name, value in settings.items()
-        if isinstance(value, int | float | str) and value != defaults.get(name)
+        for name, setting in inspect.signature(type(agent)).parameters.items()
+        if isinstance(value := getattr(agent, name, None), int | float | str)
+        and value != setting.default
     ]
     return f"{type(agent).__name__}({', '.join(changed)}), H = {mdp.horizon:,}"
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import nbformat
-from definitions import as_script, definitions, needed_by
+from definitions import as_script, definitions, described, needed_by
 from docutils.nodes import make_id
 
 
@@ -61,9 +61,11 @@ def lesson(root: Path, page: str) -> Lesson:
     title, topic = cells[0].source.split("\n")[0].removeprefix("# "), page.partition("_")[2]
     reading = cells[: [cell.id for cell in cells].index("exercises")]
     available = definitions(cell.source for cell in reading if cell.cell_type == "code")
+    # The page lists the names that the reader has met, and not a folded figure's helpers.
     shown = (c.source for c in cells if c.cell_type == "code" and not c.metadata.get("tags"))
     quoted = re.findall(r"`(\w+)", " ".join(c.source for c in cells if c.cell_type == "markdown"))
-    met = {*re.findall(r"\w+", " ".join(shown)), *quoted} - {"study"}  # not a figure's helpers
+    used = (described(code) for code in shown)
+    met = {*(name for code in used for name in code.binds | code.reads), *quoted} - {"study"}
     found = Lesson(title, given_names=[name for x in available for name in sorted(x.binds & met)])
     anchor = ""
     for i, cell in enumerate(cells):

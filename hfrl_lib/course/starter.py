@@ -1,5 +1,6 @@
 """`hfrl course`: copy the book's sources out of the installed package."""
 
+from contextlib import suppress
 from pathlib import Path
 
 # pyproject.toml puts the same files in the wheel.
@@ -35,6 +36,9 @@ def copy_course(folder: Path) -> str:
         except FileExistsError:
             if not target.is_file() or target.read_bytes() != content:
                 kept.append(f"  {name}")
+    # Started in `chapters`, JupyterLab looks for the reference pages inside that folder.
+    with suppress(OSError):  # the link is there already, or this is Windows
+        (folder / "chapters/book").symlink_to(Path("..", "book"), target_is_directory=True)
     lines = [f"Copied {copied} file(s) to {folder}."]
     if kept:
         lines += [

@@ -41,7 +41,7 @@ def step_through(
     for before, now in zip([moments[0], *moments], moments, strict=False):
         alt = f"The MDP, with the agent in the state {mdp.state_names[now.state]}."
         picture, table = image_tag(*pictures[now.state], alt), _table(mdp, before, now)
-        frames.append((_note(now), picture, table, _listing(now)))
+        frames.append((_note(now), _listing(now), picture, table))
     captions = [f"{i + 1} of {len(moments)}" for i in range(len(moments))]
     still = pictures[moments[0].state][0], _in_print(mdp, moments)
     show_frames(frames, captions, "moment", 0, still=still, buttons=True)
@@ -66,27 +66,23 @@ def _number(value: float) -> str:
 
 
 def _table(mdp: MDP, before: Moment, now: Moment) -> str:
-    """A column for each pair. What has changed since the last moment is lit."""
+    """A row for each pair. What has changed since the last moment is lit."""
 
-    def cell(text: str, tag: str = "td", more: str = "", style: str = "") -> str:
-        plain = "padding:0.1em 0.4em;min-width:0;text-align:center"
-        return f'<{tag}{more} style="{plain};{style}">{escape(text)}</{tag}>'
+    def cell(text: str, tag: str = "td", lit: bool = False) -> str:
+        style = f"padding:0 0.5em;min-width:0;line-height:1.4;text-align:right;{LIT * lit}"
+        return f'<{tag} style="{style}">{escape(text)}</{tag}>'
 
-    S, A = mdp.r.shape
-    rows = [
-        cell("state", "th") + "".join(cell(x, "th", f' colspan="{A}"') for x in mdp.state_names),
-        cell("action", "th") + "".join(cell(str(a), "th") for a in range(A)) * S,
-    ]
-    for name, column in now.columns.items():
-        texts = zip(map(_number, before.columns[name].flat), map(_number, column.flat), strict=True)
-        cells = (cell(new, style=LIT * (new not in (old, ""))) for old, new in texts)
-        rows.append(cell(name, "th") + "".join(cells))
+    rows = ["".join(cell(name, "th") for name in ["pair", *now.columns])]
+    for s, a in np.ndindex(mdp.r.shape):
+        old, new = ([_number(x[s, a]) for x in y.columns.values()] for y in (before, now))
+        cells = (cell(x, lit=x not in (was, "")) for was, x in zip(old, new, strict=True))
+        rows.append(cell(f"({mdp.state_names[s]}, {a})", "th") + "".join(cells))
     return f'<table style="margin:0.3em auto"><tr>{"</tr><tr>".join(rows)}</tr></table>'
 
 
 def _listing(now: Moment) -> str:
     lines = [f"{i + 1:2}  {escape(line)}" for i, line in enumerate(now.listing)]
-    lines[now.line] = f'<mark style="{LIT};color:inherit">{lines[now.line]}</mark>'
+    lines[now.line] = f'<mark style="{LIT};color:inherit;padding:0">{lines[now.line]}</mark>'
     return '<pre style="font-size:0.75rem;line-height:1.35;margin:0">' + "\n".join(lines) + "</pre>"
 
 

@@ -29,7 +29,10 @@ OPEN_ALONE = """async path => {
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """A function from a chapter to its address, in a JupyterLab that serves copies."""
+    """A function from a chapter to its address, in a JupyterLab that serves copies.
+
+    It is started in `chapters`, as people do, which is the harder case for links.
+    """
     home = tmp_path_factory.mktemp("lab")
     copy_course(home)
     folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR")
@@ -37,7 +40,7 @@ def lab(tmp_path_factory):
     settings.parent.mkdir(parents=True)
     settings.write_text('{"windowingMode": "none"}')  # render every cell, not only those in view
     options = [
-        "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser",
+        "chapters", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser",
         "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]  # fmt: skip
@@ -51,7 +54,7 @@ def lab(tmp_path_factory):
                 time.sleep(0.2)
             info = json.loads(next(home.glob("jpserver-*.json")).read_text())
             tree, query = f"{info['url']}lab/tree", f"reset&token={info['token']}"
-            yield lambda name, suffix="ipynb": f"{tree}/{name}.{suffix}?{query}"
+            yield lambda name, suffix="ipynb": f"{tree}/{name.removeprefix('chapters/')}.{suffix}?{query}"
         finally:
             server.terminate()
 
@@ -79,10 +82,10 @@ def test_links_lead_to_the_statement_and_to_the_reference_pages(page, lab):
     back = page.get_by_role("link", name="In the main line").first
     expect(page.locator(".lm-TabBar-tab", has_text="P01_").first).to_be_visible(timeout=60_000)
     expect(back).to_be_in_viewport(timeout=60_000)
-    page.goto(lab("chapters/12_verdict"))
-    page.get_by_role("link", name="practical constants").first.click()
-    heading = page.get_by_role("heading", name="Printed and practical constants")
-    expect(heading).to_be_visible(timeout=60_000)
+    page.goto(lab("chapters/A_billion_steps"))
+    page.locator("a[href*='api.md'][href$='#Accuracy']").first.click()
+    heading = page.locator(".jp-MarkdownViewer").get_by_role("heading", name="Accuracy")
+    expect(heading).to_be_in_viewport(timeout=60_000)
 
 
 def test_no_markup_shows_raw(page, lab):
@@ -90,7 +93,7 @@ def test_no_markup_shows_raw(page, lab):
     page.goto(lab("book/index", "md"))
     page.wait_for_function("window.jupyterapp?.shell.currentWidget")
     for name in CHAPTERS:
-        page.evaluate(OPEN_ALONE, f"{name}.ipynb")
+        page.evaluate(OPEN_ALONE, f"{name.removeprefix('chapters/')}.ipynb")
         rendered = page.locator(".jp-MarkdownCell .jp-RenderedMarkdown")
         expect(rendered, name).to_have_count(len(cells(name, "markdown")), timeout=120_000)
         expect(rendered.filter(has_text=RAW), name).to_have_count(0, timeout=120_000)

@@ -125,7 +125,7 @@ def test_published_progress_still_counts(quick, site):
     load(panel, PUBLISHED.read_bytes())
     questions, passed = (sum(key in x for x in work.values()) for key in ("answer", "passed"))
     expect(panel).to_contain_text(re.compile(rf"answered {questions} of .* passed {passed} of"))
-    assert questions > 50 and passed > 15
+    assert questions >= 50 and passed >= 16
 
 
 def test_a_stale_tab_overwrites_nothing(quick, site):

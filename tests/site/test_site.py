@@ -229,11 +229,11 @@ def test_dark_mode_keeps_results_readable_on_the_screen_and_on_paper(quick, site
     expect(quick.locator("html")).to_have_attribute("data-theme", "dark")
 
 
-def test_a_formula_uses_a_phones_whole_width(page, site):
+def test_mvps_bonus_fits_a_phone(page, site):
     page.set_viewport_size({"width": 390, "height": 800})
     visit(page, f"{site}/chapters/04_mvp.html")
-    wide = page.locator("div.math.hfrl-wide:has(mjx-labels)").first
-    assert wide.locator("mjx-mi").first.bounding_box()["x"] - wide.bounding_box()["x"] < 10
+    bonus = page.locator("div.math:has([id='mjx-eqn:4.2'])")
+    assert bonus.evaluate("e => e.scrollWidth <= e.clientWidth")
 
 
 @pytest.mark.parametrize(("chapter", "runs"), [("04_mvp", 1), ("10_exploration", 2)])
