@@ -146,3 +146,12 @@ def test_the_complete_learner_repeats_its_pieces_unchanged():
     code = (cell.source for cell in cells("chapters/11_complete_algorithm", "code"))
     pieces = functions(source for source in code if source.startswith("# The pieces"))
     assert pieces and pieces <= originals
+
+
+@pytest.mark.parametrize("chapter", MAIN_LINE)
+def test_a_figure_is_drawn_before_its_numbers_are_checked(chapter):
+    """Otherwise a reader who changes a number would never see its effect."""
+    for cell in cells(chapter, "code"):
+        assert not re.search(
+            r"^study\.confirm\(.*^(plots\.show|widgets\.)", cell.source, re.M | re.S
+        )

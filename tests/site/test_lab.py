@@ -54,7 +54,11 @@ def lab(tmp_path_factory):
                 time.sleep(0.2)
             info = json.loads(next(home.glob("jpserver-*.json")).read_text())
             tree, query = f"{info['url']}lab/tree", f"reset&token={info['token']}"
-            yield lambda name, suffix="ipynb": f"{tree}/{name.removeprefix('chapters/')}.{suffix}?{query}"
+            yield (
+                lambda name, suffix="ipynb": (
+                    f"{tree}/{name.removeprefix('chapters/')}.{suffix}?{query}"
+                )
+            )
         finally:
             server.terminate()
 
