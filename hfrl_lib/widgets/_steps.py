@@ -74,7 +74,7 @@ def _table(mdp: MDP, before: Moment, now: Moment) -> str:
 
     rows = ["".join(cell(name, "th") for name in ["pair", *now.columns])]
     for s, a in np.ndindex(mdp.r.shape):
-        old, new = ([_number(x[s, a]) for x in y.columns.values()] for y in (before, now))
+        old, new = ([_number(x.item(s, a)) for x in y.columns.values()] for y in (before, now))
         cells = (cell(x, lit=x not in (was, "")) for was, x in zip(old, new, strict=True))
         rows.append(cell(f"({mdp.state_names[s]}, {a})", "th") + "".join(cells))
     return f'<table style="margin:0.3em auto"><tr>{"</tr><tr>".join(rows)}</tr></table>'
