@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from hfrl_lib.course import converters, samples
+from hfrl_lib.course import samples
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import CONFIG, SETTINGS, Course, course_root, digest, write_whole
-from hfrl_lib.course.notebooks import read_notebook, texts_of
+from hfrl_lib.course.run import converters
+from hfrl_lib.course.store.folder import CONFIG, SETTINGS, Course, course_root, digest, write_whole
+from hfrl_lib.course.store.notebooks import read_notebook, texts_of
 
 _SEED_LINE = re.compile(r"^COURSE_SEED = \d+$", re.MULTILINE)
 _CONFIG_TEXT = """\

@@ -146,7 +146,8 @@ def _attempts(arguments: argparse.Namespace) -> int:
 
 def _export(arguments: argparse.Namespace) -> int:
     _require_classroom()
-    from hfrl_lib.course import export, grade
+    from hfrl_lib.course import grade
+    from hfrl_lib.course.report import export
 
     name = arguments.assignment
     results, pages = grade.results(arguments.course, name)

@@ -3,14 +3,16 @@
 from datetime import datetime
 from pathlib import Path
 
-from hfrl_lib.course import history, intake, report, upgrade
-from hfrl_lib.course.assignment import Assignment
-from hfrl_lib.course.attempts import Candidate
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import Course
-from hfrl_lib.course.history import History
-from hfrl_lib.course.results import Result
-from hfrl_lib.course.runs import Runner
+from hfrl_lib.course.receive import intake
+from hfrl_lib.course.receive.attempts import Candidate
+from hfrl_lib.course.report import tables
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.run.runs import Runner
+from hfrl_lib.course.store import history, upgrade
+from hfrl_lib.course.store.assignment import Assignment
+from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.history import History
 
 _WRITTEN_FOLDERS = ("attempts", "submitted", "autograded", "feedback", "grades")
 
@@ -58,8 +60,8 @@ def results(folder: Path, assignment: str) -> tuple[list[Result], dict[str, byte
     current = Assignment(Course.open(folder), assignment)
     histories = _histories(current)
     _require_some(histories, assignment)
-    found = report.results(Runner(current), histories)
-    return found, {result.folder: report.page(current, result) for result in found}
+    found = tables.results(Runner(current), histories)
+    return found, {result.folder: tables.page(current, result) for result in found}
 
 
 def _histories(current: Assignment) -> list[History]:
@@ -81,10 +83,10 @@ def _update(
     finished = (one for group in (unchanged, runner.run_all(stale)) for one in group)
     doubtful = 0
     for done, one in enumerate(finished, start=1):
-        result = report.result(runner, one, active)
+        result = tables.result(runner, one, active)
         doubtful += bool(result.doubts)
         print(f"[{done}/{total}] {result.summary()}", flush=True)
-    table = report.write(runner, histories).relative_to(runner.course.root)
+    table = tables.write(runner, histories).relative_to(runner.course.root)
     print(f"Wrote {folder / table}, and a page for each student in {folder / 'feedback'}.")
     if doubtful:
         print(

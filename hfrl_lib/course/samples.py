@@ -8,8 +8,8 @@ import nbformat
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_grade, is_solution
 
-from hfrl_lib.course.folder import Course, write_whole
-from hfrl_lib.course.notebooks import named_cells, read_notebook
+from hfrl_lib.course.store.folder import Course, write_whole
+from hfrl_lib.course.store.notebooks import named_cells, read_notebook
 
 
 def write_if_missing(course: Course, assignment: str) -> None:

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import nbformat
 
 from hfrl_lib.course import samples
-from hfrl_lib.course.folder import Course
-from hfrl_lib.course.notebooks import named_cells
+from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.notebooks import named_cells
 
 STUDENTS = 30
 _HFRL = [sys.executable, "-c", "from hfrl_lib.course.cli import main; raise SystemExit(main())"]

@@ -11,8 +11,8 @@ from nbformat import v4
 
 from hfrl_lib.course.assign import assign
 from hfrl_lib.course.cli import main
-from hfrl_lib.course.folder import Course
-from hfrl_lib.course.notebooks import named_cells
+from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.notebooks import named_cells
 
 MASTERS = sorted((Path(__file__).parents[2] / "book" / "assignments").glob("ps*.ipynb"))
 RIGHT = "def double(x):\n    return 2 * x"

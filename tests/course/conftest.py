@@ -31,10 +31,11 @@ def taken(course):
 
     Returns, for each student, the answer that would be graded, then any doubts, then any notes.
     """
-    from hfrl_lib.course import attempts, history, intake
-    from hfrl_lib.course.assignment import Assignment
-    from hfrl_lib.course.folder import Course
-    from hfrl_lib.course.notebooks import named_cells
+    from hfrl_lib.course.receive import attempts, intake
+    from hfrl_lib.course.store import history
+    from hfrl_lib.course.store.assignment import Assignment
+    from hfrl_lib.course.store.folder import Course
+    from hfrl_lib.course.store.notebooks import named_cells
 
     opened = Course.open(course)
     handout, *others = Assignment(opened, "ps1").handouts()

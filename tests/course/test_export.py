@@ -7,11 +7,11 @@ import zipfile
 
 import pytest
 
-from hfrl_lib.course import export
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.marks import Mark
-from hfrl_lib.course.results import Result
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.report import export
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.store.marks import Mark
 
 # <a> and <b> are the cells for Ann's score and José's. Cy handed nothing in.
 SHEETS = {

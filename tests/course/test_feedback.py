@@ -10,11 +10,11 @@ from bs4 import BeautifulSoup
 from nbformat import v4
 from PIL import Image
 
-from hfrl_lib.course import feedback
-from hfrl_lib.course.marks import Mark
-from hfrl_lib.course.notebooks import read_notebook
-from hfrl_lib.course.results import Result
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.report import feedback
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.store.marks import Mark
+from hfrl_lib.course.store.notebooks import read_notebook
 from tests.course.classroom import MASTERS
 
 POINTS = {"q1-hidden": 2.0, "q2-answer": 5.0}

@@ -11,7 +11,7 @@ import pytest
 from nbformat import v4
 
 from hfrl_lib.course.assign import assign
-from hfrl_lib.course.folder import student_id
+from hfrl_lib.course.store.folder import student_id
 from tests.course.classroom import (
     PASSES_ONLY_VISIBLE,
     RIGHT,

@@ -9,8 +9,8 @@ from nbgrader.utils import is_grade, is_solution
 
 from hfrl_lib.course import samples
 from hfrl_lib.course.assign import seeded
-from hfrl_lib.course.folder import Course
-from hfrl_lib.course.notebooks import named_cells
+from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.notebooks import named_cells
 from tests.course.answers import ALSO_RIGHT, WRONG, changed
 from tests.course.classroom import MASTERS, as_folder, hfrl, make_course, page, read, table
 

@@ -9,9 +9,10 @@ import pytest
 from nbgrader.apps import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
 
-from hfrl_lib.course import converters, marks
 from hfrl_lib.course.assign import assign
-from hfrl_lib.course.folder import Course
+from hfrl_lib.course.run import converters
+from hfrl_lib.course.store import marks
+from hfrl_lib.course.store.folder import Course
 from tests.course.classroom import (
     PASSES_ONLY_VISIBLE,
     as_folder,

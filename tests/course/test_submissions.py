@@ -8,10 +8,10 @@ import pytest
 from nbformat import v4
 from nbgrader.utils import determine_grade
 
-from hfrl_lib.course import download
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import student_id
-from hfrl_lib.course.notebooks import Handout, parse
+from hfrl_lib.course.lms import download
+from hfrl_lib.course.store.folder import student_id
+from hfrl_lib.course.store.notebooks import Handout, parse
 from tests.course.classroom import as_bytes, as_folder, as_zip, gradescope, read, work, zipped
 
 BB = "_attempt_2026-03-0"

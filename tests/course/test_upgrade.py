@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hfrl_lib.course.folder import Course, Receipt, student_id
+from hfrl_lib.course.store.folder import Course, Receipt, student_id
 from tests.course.classroom import as_folder, dated, hfrl, page, scores, snapshot, table, work
 
 

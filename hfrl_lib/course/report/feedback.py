@@ -16,10 +16,10 @@ import jinja2
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_locked, is_solution
 
-from hfrl_lib.course import prose
-from hfrl_lib.course.formulas import Formulas
-from hfrl_lib.course.notebooks import named_cells
-from hfrl_lib.course.results import Result, problem_of
+from hfrl_lib.course.report import prose
+from hfrl_lib.course.report.formulas import Formulas
+from hfrl_lib.course.report.results import Result, problem_of
+from hfrl_lib.course.store.notebooks import named_cells
 
 _PAGE = """\
 <!DOCTYPE html>

@@ -6,10 +6,10 @@ from importlib.metadata import distributions
 
 from nbgrader.utils import is_grade, is_locked
 
-from hfrl_lib.course import marks
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import CONFIG, Course, digest
-from hfrl_lib.course.notebooks import Handout, named_cells, read_notebook, texts_of
+from hfrl_lib.course.store import marks
+from hfrl_lib.course.store.folder import CONFIG, Course, digest
+from hfrl_lib.course.store.notebooks import Handout, named_cells, read_notebook, texts_of
 
 
 class Assignment:

@@ -4,13 +4,15 @@ import csv
 import io
 from pathlib import Path
 
-from hfrl_lib.course import feedback, intake, marks
-from hfrl_lib.course.assignment import Assignment
-from hfrl_lib.course.folder import write_whole
-from hfrl_lib.course.history import History
-from hfrl_lib.course.notebooks import read_notebook
-from hfrl_lib.course.results import Result, problem_of
-from hfrl_lib.course.runs import Run, Runner
+from hfrl_lib.course.receive import intake
+from hfrl_lib.course.report import feedback
+from hfrl_lib.course.report.results import Result, problem_of
+from hfrl_lib.course.run.runs import Run, Runner
+from hfrl_lib.course.store import marks
+from hfrl_lib.course.store.assignment import Assignment
+from hfrl_lib.course.store.folder import write_whole
+from hfrl_lib.course.store.history import History
+from hfrl_lib.course.store.notebooks import read_notebook
 
 
 def result(runner: Runner, history: History, classmates: list[History]) -> Result:

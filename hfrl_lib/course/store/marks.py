@@ -6,7 +6,7 @@ from typing import Any
 
 from nbgrader.api import Gradebook, MissingEntry
 
-from hfrl_lib.course.folder import Course
+from hfrl_lib.course.store.folder import Course
 
 
 @dataclass(frozen=True)

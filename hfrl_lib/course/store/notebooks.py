@@ -17,7 +17,7 @@ from nbformat import NotebookNode, v4
 from nbgrader.utils import is_grade, is_solution
 
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.folder import digest
+from hfrl_lib.course.store.folder import digest
 
 _NEW_CELL: dict[str, Callable[[str], NotebookNode]] = {
     "code": v4.new_code_cell,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.sheet import Row, Sheet
+from hfrl_lib.course.lms.sheet import Row, Sheet
 
 # A column that takes a score. Canvas's totals have no number, and Brightspace's have other words.
 _SCORE_HEADINGS = {

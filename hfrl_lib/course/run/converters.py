@@ -16,7 +16,7 @@ from nbgrader.nbgraderformat import ValidationError
 from traitlets.config import Config
 
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.folder import Course
+from hfrl_lib.course.store.folder import Course
 
 
 def generate(course: Course, assignment: str, folder: Path) -> Path:

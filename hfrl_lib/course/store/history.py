@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import Course, digest, write_json, write_whole
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.store.folder import Course, digest, write_json, write_whole
 
 DATE_STEP = 2  # seconds: a zip keeps no finer time
 

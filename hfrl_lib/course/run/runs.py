@@ -12,14 +12,16 @@ import joblib
 import nbformat
 from nbformat import NotebookNode
 
-from hfrl_lib.course import attempts, converters, marks
-from hfrl_lib.course.assignment import Assignment
-from hfrl_lib.course.attempts import Candidate, Choice
-from hfrl_lib.course.download import printable
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.folder import write_json, write_whole
-from hfrl_lib.course.history import History, name_for
-from hfrl_lib.course.notebooks import read_notebook
+from hfrl_lib.course.lms.download import printable
+from hfrl_lib.course.receive import attempts
+from hfrl_lib.course.receive.attempts import Candidate, Choice
+from hfrl_lib.course.run import converters
+from hfrl_lib.course.store import marks
+from hfrl_lib.course.store.assignment import Assignment
+from hfrl_lib.course.store.folder import write_json, write_whole
+from hfrl_lib.course.store.history import History, name_for
+from hfrl_lib.course.store.notebooks import read_notebook
 
 MAX_WORKERS = 8  # more would only queue for the gradebook
 

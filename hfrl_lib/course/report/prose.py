@@ -11,7 +11,7 @@ import mistune
 import nh3
 from nbconvert.filters.markdown_mistune import MarkdownWithMath
 
-from hfrl_lib.course.formulas import Formulas
+from hfrl_lib.course.report.formulas import Formulas
 
 MAX_LENGTH = 50_000  # beyond it a cell is shown as typed, since parsing may take quadratic time
 _PICTURE_TYPES = (

@@ -7,8 +7,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from hfrl_lib.course.errors import Ungradable
-from hfrl_lib.course.history import DATE_STEP, Attempt, File, History
-from hfrl_lib.course.notebooks import Cell, Handout, parse
+from hfrl_lib.course.store.history import DATE_STEP, Attempt, File, History
+from hfrl_lib.course.store.notebooks import Cell, Handout, parse
 
 # The number that a browser or an LMS gives to a second file of one name.
 _COPY_NUMBER = re.compile(r"(?: ?\((\d+)\)|-(\d{1,2}))(?=\.(?:ipynb|zip))", re.I)

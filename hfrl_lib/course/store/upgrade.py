@@ -3,12 +3,12 @@
 Nothing of format 1 is removed, and a student is done in one step, so this can be interrupted.
 """
 
-from hfrl_lib.course import marks
-from hfrl_lib.course.folder import Course, Receipt
-from hfrl_lib.course.history import Attempt, File, History, name_for
-from hfrl_lib.course.notebooks import read_notebook, texts_of
-from hfrl_lib.course.runs import Run
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.run.runs import Run
+from hfrl_lib.course.store import marks
+from hfrl_lib.course.store.folder import Course, Receipt
+from hfrl_lib.course.store.history import Attempt, File, History, name_for
+from hfrl_lib.course.store.notebooks import read_notebook, texts_of
 
 # How a receipt's words begin or end if they are about a run, which will be repeated.
 _OF_A_RUN = (

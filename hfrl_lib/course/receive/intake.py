@@ -3,13 +3,14 @@
 import re
 from pathlib import Path
 
-from hfrl_lib.course import download, layouts, lms_names
-from hfrl_lib.course.download import Entry
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.folder import Course, student_id
-from hfrl_lib.course.history import DATE_STEP, Attempt, File, History, name_for
-from hfrl_lib.course.lms_names import Sender
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms import download, lms_names
+from hfrl_lib.course.lms.download import Entry
+from hfrl_lib.course.lms.lms_names import Sender
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.receive import layouts
+from hfrl_lib.course.store.folder import Course, student_id
+from hfrl_lib.course.store.history import DATE_STEP, Attempt, File, History, name_for
 
 MAX_NOTEBOOK_BYTES = 25 * download.MB
 MAX_OTHER_FILES = 20  # whose names are kept

@@ -10,9 +10,9 @@ from itertools import takewhile
 import dateutil.parser
 import yaml
 
-from hfrl_lib.course.download import MB, Entry, printable
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.download import MB, Entry, printable
+from hfrl_lib.course.lms.students import Student
 
 GRADESCOPE_INDEX = "submission_metadata.yml"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hfrl_lib.course.marks import Mark
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.students import Student
+from hfrl_lib.course.store.marks import Mark
 
 
 def problem_of(cell_name: str) -> str:

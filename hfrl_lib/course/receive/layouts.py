@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 
-from hfrl_lib.course import lms_names
-from hfrl_lib.course.download import Entry
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.lms_names import Sender, Senders
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms import lms_names
+from hfrl_lib.course.lms.download import Entry
+from hfrl_lib.course.lms.lms_names import Sender, Senders
+from hfrl_lib.course.lms.students import Student
 
 # What a student calls the file, such as "ps1 (1).ipynb", which says nothing of who they are.
 _HANDOUT = re.compile(r"ps\d+([ _-]*(\(\d+\)|\d|copy ?\d*|checkpoint))*\..+", re.I)

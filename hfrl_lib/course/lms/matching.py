@@ -5,8 +5,8 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
-from hfrl_lib.course.lms_sheets import Person, folded, participant
-from hfrl_lib.course.students import Student
+from hfrl_lib.course.lms.lms_sheets import Person, folded, participant
+from hfrl_lib.course.lms.students import Student
 
 WITHOUT_A_SHEET = ("", "gradescope")  # their students are looked for in any LMS's
 

@@ -6,12 +6,12 @@ import re
 import zipfile
 from pathlib import Path
 
-from hfrl_lib.course import lms_sheets, matching
-from hfrl_lib.course.download import printable
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.folder import write_whole
-from hfrl_lib.course.lms_sheets import Column, GradeSheet, Person, folded
-from hfrl_lib.course.results import Result
+from hfrl_lib.course.lms import lms_sheets, matching
+from hfrl_lib.course.lms.download import printable
+from hfrl_lib.course.lms.lms_sheets import Column, GradeSheet, Person, folded
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.store.folder import write_whole
 
 _NO_GRADE = ("", "-", "needs grading", "needs marking")  # the last two are Blackboard's
 _UPLOAD = {

@@ -1,0 +1,1 @@
+"""One file for each learning management system: its names, its sheet and its feedback zip."""

@@ -1,0 +1,1 @@
+"""Run the students' notebooks, each in a sandbox and apart from its tests."""
