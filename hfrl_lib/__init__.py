@@ -6,6 +6,7 @@ The public names are those below, and those in the `__all__` of `envs`, `bounds`
 """
 
 from hfrl_lib import bounds, chains, envs, planning
+from hfrl_lib.agents import guaranteed as _guaranteed  # noqa: F401  # now, for a steady fingerprint
 from hfrl_lib.agents.base import Task
 from hfrl_lib.agents.collect_on_sight import CollectOnSight
 from hfrl_lib.agents.horizon_free import HorizonFree

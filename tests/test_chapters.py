@@ -104,7 +104,7 @@ def test_every_figure_has_its_caption(chapter):
     drawn = 0
     for cell, after in pairwise(in_order(chapter)):
         if cell.cell_type == "code" and not is_solution(cell):
-            calls = len(re.findall(r"plots\.show\(|widgets\.slider\(", cell.source))
+            calls = len(re.findall(r"plots\.show\(|widgets\.\w+\(", cell.source))
             assert calls == after.source.startswith("**Figure "), cell.source
             drawn += calls
     assert drawn == len(figures(chapter))

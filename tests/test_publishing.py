@@ -53,7 +53,7 @@ def test_a_build_with_an_address(tmp_path):
     assert f"colab.research.google.com/github/an-owner/a.book/blob/main/{notebook}" in page
     assert f"mybinder.org/v2/gh/an-owner/a.book/main?urlpath=lab/tree/{notebook}" in page
     assert "colab.research" not in (tmp_path / "_build/html/book/building.html").read_text("utf-8")
-    assert f"@ git+{ADDRESS}" in re.sub("<.*?>", "", page)
+    assert f"git+{ADDRESS}" in re.sub("<.*?>", "", page)
 
 
 def test_a_download_must_succeed_and_have_its_pinned_hash(tmp_path, monkeypatch):

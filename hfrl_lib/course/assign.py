@@ -8,46 +8,43 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from hfrl_lib.course import samples
 from hfrl_lib.course.errors import CourseError
+from hfrl_lib.course.receive import samples
 from hfrl_lib.course.run import converters
-from hfrl_lib.course.store.folder import CONFIG, SETTINGS, Course, course_root, digest, write_whole
+from hfrl_lib.course.store import backups
+from hfrl_lib.course.store.folder import (
+    CONFIG,
+    SETTINGS,
+    Course,
+    course_root,
+    digest,
+    make_private,
+    write_whole,
+)
 from hfrl_lib.course.store.notebooks import read_notebook, texts_of
+from hfrl_lib.course.store.opening import opened
+from hfrl_lib.course.store.settings import NEW_CONFIG
 
 _SEED_LINE = re.compile(r"^COURSE_SEED = \d+$", re.MULTILINE)
-_CONFIG_TEXT = """\
-# nbgrader's settings for this course. hfrl and the formgrader both read them.
-c = get_config()
-c.CourseDirectory.course_id = "horizon-free-rl"
-
-# The seconds that a cell may run, and then the seconds that it has to stop.
-c.Execute.timeout = 30
-c.Execute.iopub_timeout = 30
-
-# A warning is not a wrong answer, but nbgrader fails any test that writes to stderr.
-c.IgnorePattern.enabled = True
-c.IgnorePattern.pattern = "(?s)."
-
-# A rubric sits in its question's cell, where the marker sees it and the student does not.
-c.ClearMarkScheme.enforce_metadata = False
-
-# nbgrader's own feedback pages would otherwise show the hidden tests and the rubrics.
-c.GenerateFeedback.preprocessors = [
-    "nbgrader.preprocessors.GetGrades",
-    "nbgrader.preprocessors.ClearHiddenTests",
-    "nbgrader.preprocessors.ClearMarkScheme",
-    "nbgrader.preprocessors.ClearOutput",
-    "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
-]
-"""
 
 
 def assign(folder: Path, masters: list[Path], seed: int | None) -> None:
     """Add what the course lacks, and release every notebook in its `source`."""
-    course = _open_or_create(folder, seed)
+    _create_if_missing(folder, seed)
+    with opened(folder) as course:
+        if seed not in (None, course.seed):
+            raise CourseError(
+                f"{folder} was made with seed {course.seed}, and another would change its tests. "
+                f"Leave out --seed, or use a new folder."
+            )
+        backups.take(course, "assign")
+        _assign(course, folder, masters)
+
+
+def _assign(course: Course, folder: Path, masters: list[Path]) -> None:
     print(f"Course folder {folder}, with seed {course.seed}.")
     if not (course.root / CONFIG).exists():
-        write_whole(course.root / CONFIG, _CONFIG_TEXT.encode())
+        write_whole(course.root / CONFIG, NEW_CONFIG.encode())
     for master in masters:
         if not (source := course.notebook("source", master.stem)).exists():
             write_whole(source, seeded(master, course.seed).encode())
@@ -70,22 +67,16 @@ def seeded(master: Path, seed: int) -> str:
     return f"{nbformat.writes(notebook)}\n"
 
 
-def _open_or_create(folder: Path, seed: int | None) -> Course:
+def _create_if_missing(folder: Path, seed: int | None) -> None:
     root = course_root(folder)
     if (root / SETTINGS).exists():
-        course = Course.open(folder)
-        if seed not in (None, course.seed):
-            raise CourseError(
-                f"{folder} was made with seed {course.seed}, and another would change its tests. "
-                f"Leave out --seed, or use a new folder."
-            )
-        return course
+        return
     if (root / CONFIG).exists() or (root / "gradebook.db").exists():
         raise CourseError(f"{folder} holds an nbgrader course that is not hfrl's: use a new folder")
+    root.mkdir(parents=True, exist_ok=True)
+    make_private(root)
     # The masters are public, so a default that anyone could guess would hide nothing.
-    course = Course(root, secrets.randbelow(10**9) if seed is None else seed, {})
-    course.save()
-    return course
+    Course(root, secrets.randbelow(10**9) if seed is None else seed, {}).save()
 
 
 def _release(course: Course, assignment: str) -> str:
@@ -125,9 +116,7 @@ def _release_data(course: Course, assignment: str, data: dict[str, bytes]) -> li
             if name in before:
                 said.append(_kept(shown))
                 continue
-            # Course format 1 did not note what it wrote, so this may be the instructor's own.
-            write_whole(course.root / "replaced" / name, existing or b"")
-            said.append(f"moved the old {shown} to {Path('replaced', name)}")
+            said.append(f"moved the old {shown} to {course.put_aside(target)}")  # it is not ours
         if content is None:
             target.unlink(missing_ok=True)
             del course.released[name]

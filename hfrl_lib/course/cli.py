@@ -4,14 +4,17 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 from hfrl_lib.course import starter
 from hfrl_lib.course.errors import CourseError
+from hfrl_lib.course.lms import SYSTEMS
 
 SOME_NOT_GRADED, FAILED, INTERRUPTED = 1, 2, 130
-LAYOUTS = ("canvas", "moodle", "brightspace", "blackboard", "gradescope", "folders", "files")
+LAYOUTS = (*sorted(SYSTEMS), "folders", "files")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,8 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     grade = on_an_assignment(
         "grade",
         "add a download of submissions, and bring the grades up to date",
-        "This runs the students' code with your rights. The exit status is 0 if every submission "
-        "was graded, 1 if some could not be or await your choice, and 2 if the command failed.",
+        "Each submission runs in a sandbox. The exit status is 0 if every one was graded, 1 if "
+        "some could not be or await your choice or acceptance, and 2 if the command failed.",
     )
     grade.add_argument(
         "submissions", metavar="SUBMISSIONS", type=Path, nargs="?", help="a folder or a zip"
@@ -73,13 +76,29 @@ def _parser() -> argparse.ArgumentParser:
     attempts = on_an_assignment(
         "attempts",
         "list a student's attempts, choose one, or drop the student",
-        "With --use or --drop this then grades, which runs the students' code with your rights.",
+        "With --use or --drop this then grades.",
     )
     attempts.add_argument("student", metavar="STUDENT", help="a name or an id from the table")
     action = attempts.add_mutually_exclusive_group()
     action.add_argument("--use", metavar="N", type=_use, help='a number from the list, or "latest"')
     action.add_argument("--drop", action="store_true", help="leave them out from now on")
     attempts.set_defaults(run=_attempts)
+
+    for command in (grade, attempts):
+        command.add_argument(
+            "--no-sandbox",
+            dest="sandboxed",
+            action="store_false",
+            help="run the students' code with your rights: only on a machine to be thrown away",
+        )
+
+    accept = on_an_assignment(
+        "accept",
+        "let the scores that await your acceptance stand",
+        "The table's status column says what is in doubt. This runs nothing.",
+    )
+    accept.add_argument("students", metavar="STUDENT", nargs="*", help="by default, all")
+    accept.set_defaults(run=_accept)
 
     export = on_an_assignment(
         "export",
@@ -88,10 +107,18 @@ def _parser() -> argparse.ArgumentParser:
         "out, and 2 if the command failed.",
     )
     export.add_argument("sheet", metavar="SHEET", type=Path, help="as the LMS exported it")
-    export.add_argument("--out", metavar="FILE", type=Path, required=True, help="the filled sheet")
+    export.add_argument("--out", metavar="FILE", type=Path, required=True, help="a new file")
     export.add_argument("--column", metavar="HEADING", help="if it is not named as the assignment")
     export.add_argument("--feedback", metavar="ZIP", type=Path, help="also pack the feedback pages")
+    export.add_argument(
+        "--out-of", metavar="POINTS", help="the column's maximum, if the sheet does not give it"
+    )
     export.set_defaults(run=_export)
+
+    restore = commands.add_parser("restore", help="list the gradebook's backups, or go back to one")
+    restore.add_argument("course", metavar="COURSE", type=Path, help="made by hfrl assign")
+    restore.add_argument("number", metavar="N", type=int, nargs="?", help="a number from the list")
+    restore.set_defaults(run=_restore)
     return parser
 
 
@@ -129,32 +156,38 @@ def _assign(arguments: argparse.Namespace) -> int:
 
 
 def _grade(arguments: argparse.Namespace) -> int:
-    _require_classroom()
-    from hfrl_lib.course.grade import grade
-
-    given = arguments.submissions, arguments.layout, arguments.rerun
-    return 0 if grade(arguments.course, arguments.assignment, *given) else SOME_NOT_GRADED
+    given = arguments.submissions, arguments.layout, arguments.rerun, arguments.sandboxed
+    return _status(_term().grade(arguments.course, arguments.assignment, *given))
 
 
 def _attempts(arguments: argparse.Namespace) -> int:
-    _require_classroom()
-    from hfrl_lib.course.grade import attempts
+    given = arguments.student, arguments.use, arguments.drop, arguments.sandboxed
+    return _status(_term().attempts(arguments.course, arguments.assignment, *given))
 
-    given = arguments.student, arguments.use, arguments.drop
-    return 0 if attempts(arguments.course, arguments.assignment, *given) else SOME_NOT_GRADED
+
+def _accept(arguments: argparse.Namespace) -> int:
+    return _status(_term().accept(arguments.course, arguments.assignment, arguments.students))
 
 
 def _export(arguments: argparse.Namespace) -> int:
-    _require_classroom()
-    from hfrl_lib.course import grade
-    from hfrl_lib.course.report import export
+    term = _term()
+    request = term.sheets.Request(
+        arguments.sheet, arguments.out, arguments.column, arguments.out_of
+    )
+    return _status(term.export(arguments.course, arguments.assignment, request, arguments.feedback))
 
-    name = arguments.assignment
-    results, pages = grade.results(arguments.course, name)
-    complete = export.fill(results, name, arguments.sheet, arguments.out, arguments.column)
-    if arguments.feedback:
-        complete &= export.feedback_zip(results, pages, name, arguments.feedback)
-    return 0 if complete else SOME_NOT_GRADED
+
+def _restore(arguments: argparse.Namespace) -> int:
+    return _status(_term().restore(arguments.course, arguments.number))
+
+
+def _term() -> ModuleType:
+    _require_classroom()
+    return import_module("hfrl_lib.course.grade")
+
+
+def _status(all_is_well: bool) -> int:
+    return 0 if all_is_well else SOME_NOT_GRADED
 
 
 def _masters() -> list[Path]:

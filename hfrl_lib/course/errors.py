@@ -1,4 +1,4 @@
-"""The two ways in which a classroom command can fail."""
+"""The ways in which a classroom command can fail."""
 
 
 class CourseError(Exception):
@@ -7,3 +7,7 @@ class CourseError(Exception):
 
 class Ungradable(Exception):
     """One submission cannot be graded. The message becomes its status, and the rest go on."""
+
+
+class OutOfTime(Exception):
+    """A notebook ran out of time beside others, and is to be tried with the machine to itself."""

@@ -1,18 +1,21 @@
-"""The commands of a term: grade a download, settle a student's attempts, and read the results."""
+"""The commands of a term: grade a download, settle its doubts, and hand the results back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.receive import intake
 from hfrl_lib.course.receive.attempts import Candidate
-from hfrl_lib.course.report import tables
-from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.report import feedback_zip, sheets, tables
+from hfrl_lib.course.report.sent import Sent
 from hfrl_lib.course.run.runs import Runner
-from hfrl_lib.course.store import history, upgrade
+from hfrl_lib.course.store import backups, history
 from hfrl_lib.course.store.assignment import Assignment
 from hfrl_lib.course.store.folder import Course
 from hfrl_lib.course.store.history import History
+from hfrl_lib.course.store.opening import opened
 
 _WRITTEN_FOLDERS = ("attempts", "submitted", "autograded", "feedback", "grades")
 
@@ -23,50 +26,92 @@ def grade(
     submissions: Path | None = None,
     layout: str | None = None,
     rerun: bool = False,
+    sandboxed: bool = True,
 ) -> bool:
     """Add `submissions`, and update every grade. Returns whether its students raise no doubt."""
-    course = Course.open(folder)
-    current = Assignment(course, assignment)
-    if submissions is not None:
-        _require_apart(course, submissions)
-    histories = _histories(current)
-    if submissions is None:
-        _require_some(histories, assignment)
-        present = {one.who for one in histories}
-    else:
-        present = intake.receive(course, assignment, histories, submissions, layout)
-    current.remember_handout()
-    return _update(folder, Runner(current), histories, present, rerun)
+    with _held(folder, assignment, sandboxed) as (runner, histories):
+        if submissions is None:
+            _require_some(histories, assignment)
+            present = {one.who for one in histories}
+        else:
+            _require_apart(runner.course, submissions)
+            present = intake.receive(runner.course, assignment, histories, submissions, layout)
+        runner.assignment.remember_handout()
+        return _update(folder, runner, histories, present, rerun)
 
 
-def attempts(folder: Path, assignment: str, student: str, use: str | None, drop: bool) -> bool:
+def attempts(
+    folder: Path, assignment: str, student: str, use: str | None, drop: bool, sandboxed: bool
+) -> bool:
     """List a student's notebooks, or use one of them or the "latest", or drop the student."""
-    current = Assignment(Course.open(folder), assignment)
-    histories = _histories(current)
-    theirs, runner = _find(student, histories, assignment), Runner(current)
-    found = runner.candidates(theirs)
-    if use is None and not drop:
-        _list(theirs, found, runner.choice(theirs).taken)
+    with _held(folder, assignment, sandboxed) as (runner, histories):
+        theirs = _find(student, histories, assignment)
+        found = runner.candidates(theirs)
+        if use is None and not drop:
+            _list(theirs, found, runner.choice(theirs).taken)
+            return True
+        if use is not None:
+            theirs.choice = None if use == "latest" else _numbered(theirs, found, int(use))
+        theirs.dropped = drop
+        theirs.save()
+        return _update(folder, runner, histories, {theirs.who}, False)
+
+
+def accept(folder: Path, assignment: str, students: list[str]) -> bool:
+    """Let the scores that await acceptance stand: of these `students`, or else of all."""
+    with _held(folder, assignment) as (runner, histories):
+        _require_some(histories, assignment)
+        active = [one for one in histories if not one.dropped]
+        named, count = [_find(student, active, assignment) for student in students], 0
+        for one in named or active:
+            if cautions := tables.result(runner, one, active).cautions:
+                one.accepted += [tables.acceptance(one, runner.choice(one), x) for x in cautions]
+                one.save()
+                count += 1
+                print(tables.result(runner, one, active).summary())
+        tables.write(runner, histories)
+        print(f"Accepted {count} score(s).")
         return True
-    if use is not None:
-        theirs.choice = None if use == "latest" else _numbered(theirs, found, int(use))
-    theirs.dropped = drop
-    theirs.save()
-    return _update(folder, runner, histories, {theirs.who}, False)
 
 
-def results(folder: Path, assignment: str) -> tuple[list[Result], dict[str, bytes]]:
-    """Each student's result and feedback page, with the marks as they are now. Runs no notebook."""
-    current = Assignment(Course.open(folder), assignment)
-    histories = _histories(current)
-    _require_some(histories, assignment)
-    found = tables.results(Runner(current), histories)
-    return found, {result.folder: tables.page(current, result) for result in found}
+def export(folder: Path, assignment: str, request: sheets.Request, feedback: Path | None) -> bool:
+    """Hand back the results, with the marks as they are now. Runs no notebook."""
+    with _held(folder, assignment) as (runner, histories):
+        _require_some(histories, assignment)
+        results = tables.results(runner, histories)
+        sent = Sent.load(runner.course.attempts(assignment) / "exports.json")
+        if feedback:
+            feedback_zip.require_possible(results, feedback, sent)
+        complete = sheets.fill(results, assignment, request, sent)
+        if feedback:
+            pages = {one.folder: tables.page(runner.assignment, one) for one in results}
+            complete &= feedback_zip.write(results, pages, assignment, feedback, sent)
+        return complete
 
 
-def _histories(current: Assignment) -> list[History]:
-    upgrade.inherit(current.course, current.name)
-    return history.of_class(current.course, current.name)
+def restore(folder: Path, number: int | None) -> bool:
+    """List the copies of the gradebook, or go back to one."""
+    with opened(folder) as course:
+        if number is None:
+            for each, about in backups.listed(course).items():
+                print(f"{each:3}  {about['when']}  before {about['before']}")
+            print(f"To go back to one: hfrl restore {folder} N")
+        else:
+            backups.restore(course, number)
+            print(
+                f"Restored backup {number}, and kept the gradebook that it replaces. To bring a "
+                f"table up to date: hfrl grade {folder} ASSIGNMENT"
+            )
+        return True
+
+
+@contextmanager
+def _held(
+    folder: Path, assignment: str, sandboxed: bool = True
+) -> Iterator[tuple[Runner, list[History]]]:
+    with opened(folder) as course:
+        runner = Runner(Assignment(course, assignment), sandboxed)
+        yield runner, history.of_class(course, assignment)
 
 
 def _update(
@@ -81,10 +126,10 @@ def _update(
         if one.dropped and one.who in present:
             print(f"{one.student.label}: dropped")
     finished = (one for group in (unchanged, runner.run_all(stale)) for one in group)
-    doubtful = 0
+    doubtful = unsure = 0
     for done, one in enumerate(finished, start=1):
         result = tables.result(runner, one, active)
-        doubtful += bool(result.doubts)
+        doubtful, unsure = doubtful + bool(result.doubts), unsure + bool(result.cautions)
         print(f"[{done}/{total}] {result.summary()}", flush=True)
     table = tables.write(runner, histories).relative_to(runner.course.root)
     print(f"Wrote {folder / table}, and a page for each student in {folder / 'feedback'}.")
@@ -93,7 +138,12 @@ def _update(
             f"{doubtful} of {total} could not be graded, or await your choice: the status column "
             f"says why. To see the notebooks: hfrl attempts {folder} {runner.name} STUDENT"
         )
-    return not doubtful
+    if unsure:
+        print(
+            f"{unsure} of {total} have a score that may be unfair, and await your acceptance. To "
+            f"let them stand: hfrl accept {folder} {runner.name} [STUDENT ...]"
+        )
+    return not doubtful and not unsure
 
 
 def _require_some(histories: list[History], assignment: str) -> None:

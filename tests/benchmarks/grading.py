@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from hfrl_lib.course import samples
+from hfrl_lib.course.receive import samples
 from hfrl_lib.course.store.folder import Course
 from hfrl_lib.course.store.notebooks import named_cells
 
@@ -38,7 +38,7 @@ def measure(names: list[str] | None = None) -> list[tuple[str, str]]:
 
 def _seconds(course: Course, name: str, download: Path) -> float:
     started = time.perf_counter()
-    subprocess.run([*_HFRL, "grade", course.root, name, download], check=True, capture_output=True)
+    subprocess.run([*_HFRL, "grade", course.root, name, download], capture_output=True)
     seconds = time.perf_counter() - started
     with (course.root / "grades" / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
         statuses = [row["status"] for row in csv.DictReader(file)]

@@ -20,8 +20,8 @@ PASSES_ONLY_VISIBLE = "def double(x):\n    return 4"
 
 # No limit that a busy machine could reach, except in a cell that is meant to run out of time.
 _PATIENCE = """
-c.Execute.iopub_timeout = c.Execute.startup_timeout = 600
-c.Execute.timeout_func = lambda cell: 3 if "# impatient" in cell.source else 600
+c.Execute.iopub_timeout = 600
+c.Execute.timeout_func = lambda cell: 2 if "# impatient" in cell.source else 600
 """
 _HIDDEN = """\
 ### BEGIN HIDDEN TESTS
@@ -146,7 +146,8 @@ def mark(course, student_id, points, comment=None):
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return {path: path.read_bytes() for path in files}
 
 
 def hfrl(*arguments):

@@ -6,10 +6,15 @@ import pytest
 @pytest.fixture(scope="session")
 def pristine_course(tmp_path_factory):
     """A course with two tiny assignments. Tests that change anything use `course`."""
-    from tests.course.classroom import make_course, tiny_masters  # test_starter needs no nbgrader
+    from hfrl_lib.course.run.runs import Runner  # here, since test_starter needs no nbgrader
+    from hfrl_lib.course.store.assignment import Assignment
+    from hfrl_lib.course.store.folder import Course
+    from tests.course.classroom import make_course, tiny_masters
 
     folder = tmp_path_factory.mktemp("pristine")
-    return make_course(folder / "course", tiny_masters(folder))
+    course = make_course(folder / "course", tiny_masters(folder))
+    Runner(Assignment(Course.open(course), "ps1"))._try_the_model_answers()  # once for all copies
+    return course
 
 
 @pytest.fixture
@@ -45,7 +50,8 @@ def taken(course):
         if choice.taken is None:
             return f"not graded: {'; '.join(choice.doubts)}"
         answer = named_cells(choice.taken.notebook)["q-code"].source
-        return "; ".join([answer, *(f"doubt: {doubt}" for doubt in choice.doubts), *choice.notes])
+        doubts = (f"doubt: {doubt}" for doubt in choice.doubts + choice.cautions)
+        return "; ".join([answer, *doubts, *choice.notes])
 
     def outcomes(*downloads, layout=None):
         shutil.rmtree(opened.attempts("ps1"), ignore_errors=True)

@@ -16,10 +16,14 @@ from tests.course.classroom import (
     as_folder,
     edit,
     hfrl,
+    mark,
     named_cell,
+    page,
     read,
+    scores,
     snapshot,
     tiny_masters,
+    work,
 )
 
 
@@ -33,7 +37,11 @@ def text(course, step):
 
 
 def without_gradebook(course):
-    return {path: content for path, content in snapshot(course).items() if path.suffix != ".db"}
+    return {
+        path: content
+        for path, content in snapshot(course).items()
+        if not {"backups", "gradebook.db"} & set(path.parts)
+    }
 
 
 def test_the_seed_is_given_or_random_and_then_fixed(tmp_path, capsys):
@@ -116,7 +124,7 @@ def test_an_unreleased_change_stops_grading(course, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [('{"format": 3}', "has course format 3, and this release reads up to 2"), ("{", "is damaged")],
+    [('{"format": 4}', "has course format 4, and this release reads up to 3"), ("{", "is damaged")],
 )
 def test_a_newer_or_damaged_course_is_refused_untouched(settings, message, course, capsys):
     (course / "hfrl.json").write_text(settings)
@@ -171,3 +179,50 @@ print(*statuses, main(["assign", "c"]))
     no_clone, *no_extra = done.stderr.splitlines()
     assert "needs a clone" in no_clone
     assert ['pip install ".[classroom]"' in line for line in no_extra] == [True, True]
+
+
+def add_cells(course, *cells):
+    notebook = read(course, "source")
+    notebook.cells += cells
+    nbformat.write(notebook, course / "source" / "ps1" / "ps1.ipynb")
+
+
+@pytest.mark.parametrize("new_cell", [v4.new_markdown_cell, v4.new_code_cell, v4.new_raw_cell])
+def test_a_cell_with_no_type_is_not_released(new_cell, course, capsys):
+    add_cells(course, new_cell("THE_MODEL_ANSWER = 42"))
+    assert hfrl("assign", course) == 2
+    assert 'cell 7 ("THE_MODEL_ANSWER = 42") has no type' in capsys.readouterr().err
+    assert "42" not in text(course, "release")
+
+
+def test_a_problem_is_added_to_a_graded_set(course, tmp_path, capsys):
+    hfrl("grade", course, "ps1", as_folder(tmp_path / "a", {"ann.ipynb": work(course, proof="P")}))
+    mark(course, "ann", 4, "Good.")
+    answer = "### BEGIN SOLUTION\nTHREE = 3\n### END SOLUTION"
+    add_cells(
+        course,
+        named_cell(v4.new_code_cell, "new-code", answer, solution=True),
+        named_cell(v4.new_code_cell, "new-visible", "assert THREE == 3", points=2),
+    )
+    assert hfrl("assign", course) == 0
+    current = work(course)
+    current.cells[-2].source = "THREE = 3"
+    hfrl("grade", course, "ps1", as_folder(tmp_path / "b", {"bo.ipynb": current}))
+    (score, status), bo = scores(course).values()
+    assert bo == ("7", "graded") and score == "9" and "Good." in page(course, "ann")
+    assert status.startswith("awaiting acceptance: the notebook lacks new, so it may be from an")
+
+    for kept, status in [(6, 0), (5, 2)]:  # it can be taken out again, but a marked one cannot
+        notebook = read(course, "source")
+        del notebook.cells[kept:]
+        nbformat.write(notebook, course / "source" / "ps1" / "ps1.ipynb")
+        assert hfrl("assign", course) == status
+    assert "you have marked or commented on qproof-answer" in capsys.readouterr().err
+
+
+def test_a_course_is_closed_to_other_accounts_and_to_git(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path / "repo"], check=True)
+    assert hfrl("assign", tmp_path / "repo" / "course") == 0
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path / "repo")
+    assert status == b""
+    assert sys.platform == "win32" or (tmp_path / "repo" / "course").stat().st_mode & 0o77 == 0

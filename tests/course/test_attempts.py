@@ -54,6 +54,7 @@ def test_the_latest_attempt_counts_in_any_order(old, new, student, timed, downlo
     assert outcomes[0] == outcomes[1] == outcomes[2]
     assert list(outcomes[0]) == [student]
     assert outcomes[0][student].startswith("new; ")
+    assert ("doubt: the order of the attempts is a guess" in outcomes[0][student]) != timed
     why = "" if timed else " by the files' dates"
     assert outcomes[0][student].endswith(f"took the latest of 2 attempts{why}, {new}")
 
@@ -69,7 +70,8 @@ def test_a_gradescope_resubmission_is_one_row(download, nb, taken):
 def test_without_any_time_the_order_is_that_of_arrival_and_says_so(download, nb, taken):
     first, late = (download({"ann.ipynb": nb(tag)}, day=1) for tag in ("old", "new"))
     assert taken(first, late, first) == {
-        "ann": "new; took the latest of 2 attempts by their arrival here, ann.ipynb"
+        "ann": "new; doubt: the order of the attempts is a guess; took the latest of 2 attempts by "
+        "their arrival here, ann.ipynb"
     }
 
 

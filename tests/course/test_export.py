@@ -9,8 +9,9 @@ import pytest
 
 from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.lms.students import Student
-from hfrl_lib.course.report import export
+from hfrl_lib.course.report import feedback_zip, sheets
 from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.report.sent import Sent
 from hfrl_lib.course.store.marks import Mark
 
 # <a> and <b> are the cells for Ann's score and José's. Cy handed nothing in.
@@ -69,17 +70,28 @@ def having(sheet, a="", b=""):
     return sheet.replace("<a>", a).replace("<b>", b)
 
 
+def sent(folder):
+    return Sent.load(folder / "exports.json")
+
+
+def pack(results, pages, out):
+    feedback_zip.require_possible(results, out, sent(out.parent))
+    return feedback_zip.write(results, pages, "ps1", out, sent(out.parent))
+
+
 @pytest.fixture
 def fill(tmp_path, capsys):
     """Gives whether nobody was left out, the filled sheet, and what was printed."""
 
-    def run(results, sheet, column=None):
+    def run(results, sheet, column=None, out_of=None):
         content = having(sheet).encode() if isinstance(sheet, str) else sheet
         given, out = tmp_path / "sheet.csv", tmp_path / "out.csv"
         given.write_bytes(content)
         out.unlink(missing_ok=True)
         try:
-            complete = export.fill(results, "ps1", given, out, column)
+            complete = sheets.fill(
+                results, "ps1", sheets.Request(given, out, column, out_of), sent(tmp_path)
+            )
         except CourseError:
             assert not out.exists()
             raise
@@ -147,8 +159,11 @@ def test_a_decimal_comma_is_kept_and_quoted(fill):
 
 
 def test_a_windows_code_page_is_kept_and_named_if_it_matters(fill):
-    filled = fill(both("canvas"), having(CANVAS).encode("cp1252"))[1]
-    assert filled == having(CANVAS, "87.5", "0").encode("cp1252")
+    spelt = [("canvas", x) for x in ("peajos", "penajose", "peñajosé")] + [("moodle", "José Peña")]
+    for lms, name in spelt:
+        results, sheet = [both(lms)[0], result(name, lms, "12", score=0.0)], SHEETS[lms]
+        outcome = fill(results, having(sheet).encode("cp1252"))
+        assert outcome[:2] == (True, having(sheet, "87.5", "0").encode("cp1252"))
     complete, filled, said = fill(both("brightspace"), having(BRIGHTSPACE).encode("cp1252"))
     assert filled == having(BRIGHTSPACE, "87.5").encode("cp1252")
     assert not complete and "save it as CSV UTF-8" in said
@@ -209,7 +224,7 @@ def test_the_sheet_is_not_overwritten(tmp_path):
     sheet.write_text(having(CANVAS), "utf-8")
     for out in (tmp_path / ".." / tmp_path.name / sheet.name, tmp_path, tmp_path / "out.xlsx"):
         with pytest.raises(CourseError, match="--out"):
-            export.fill(both("canvas"), "ps1", sheet, out, None)
+            sheets.fill(both("canvas"), "ps1", sheets.Request(sheet, out), sent(tmp_path))
     assert list(tmp_path.iterdir()) == [sheet] and sheet.read_text("utf-8") == having(CANVAS)
 
 
@@ -323,8 +338,8 @@ def test_the_zip_has_final_pages_under_the_lms_s_names(tmp_path, capsys, student
     ready, out = result(*student, files=(path,)), tmp_path / "feedback.zip"
     waiting, plain = result("Bo", "moodle", "43", score=None), result("cy")
     pages = {one.folder: one.folder.encode() for one in (ready, waiting, plain)}
-    assert export.feedback_zip([ready], pages, "ps1", out)
-    assert not export.feedback_zip([ready, waiting, plain], pages, "ps1", out)
+    assert pack([ready], pages, out)
+    assert not pack([ready, waiting, plain], pages, out)
     with zipfile.ZipFile(out) as archive:
         found = {member: archive.read(member) for member in archive.namelist()}
     assert found == {f"{name}ps1-feedback.html": ready.folder.encode()}
@@ -334,11 +349,11 @@ def test_the_zip_has_final_pages_under_the_lms_s_names(tmp_path, capsys, student
 
 def test_no_zip_is_written_that_cannot_be_used(tmp_path):
     with pytest.raises(CourseError, match="one by one"):
-        export.feedback_zip(both("blackboard"), {}, "ps1", tmp_path / "feedback.zip")
+        pack(both("blackboard"), {}, tmp_path / "feedback.zip")
     with pytest.raises(CourseError, match=r"ends in \.zip"):
-        export.feedback_zip(both("moodle"), {}, "ps1", tmp_path / "sheet.csv")
+        pack(both("moodle"), {}, tmp_path / "sheet.csv")
     waiting = [result("Bo", "moodle", "43", score=None)]
-    assert not export.feedback_zip(waiting, {}, "ps1", tmp_path / "feedback.zip")
+    assert not pack(waiting, {}, tmp_path / "feedback.zip")
     assert not list(tmp_path.iterdir())
 
 
@@ -349,3 +364,71 @@ def test_no_zip_is_written_that_cannot_be_used(tmp_path):
 def test_a_grade_is_the_same_only_if_it_is_ours_rounded_to_two_places(fill, score, held, same):
     ann = result("leeann", "canvas", "11", score=score)
     assert fill([ann], having(CANVAS, held))[:2] == (same, having(CANVAS, held))
+
+
+def test_only_a_file_that_export_wrote_is_replaced(tmp_path):
+    sheet, out, download = (tmp_path / name for name in ("sheet.csv", "out.csv", "download.zip"))
+    sheet.write_text(having(CANVAS), "utf-8")
+    download.write_bytes(b"the only copy")
+
+    def export():
+        return sheets.fill(both("canvas"), "ps1", sheets.Request(sheet, out), sent(tmp_path))
+
+    assert export() and export()
+    out.write_text("my edits")
+    with pytest.raises(CourseError, match="--out would overwrite"):
+        export()
+    with pytest.raises(CourseError, match="--feedback would overwrite"):
+        pack(both("moodle"), {}, download)
+    assert (out.read_text(), download.read_bytes()) == ("my edits", b"the only copy")
+
+
+@pytest.mark.parametrize("lms", SHEETS)
+def test_a_regrade_corrects_our_own_score_and_no_one_elses(fill, lms):
+    fill(both(lms), SHEETS[lms])
+    ann, jose = (result(name, lms, number, score=90.0) for name, number in STUDENTS[lms])
+    imported = having(SHEETS[lms], "87.50", "5")  # someone has given José five points
+    for _ in range(2):
+        complete, filled, said = fill([ann, jose], imported)
+        assert not complete and filled == having(SHEETS[lms], "90", "5")
+        assert "from 87.50 to 90" in said and 'already has "5"' in said
+    set_back = having(SHEETS[lms], "87.5", "6")  # by hand, after the correction
+    assert fill([ann], set_back)[:2] == (False, set_back)
+
+
+@pytest.mark.parametrize(
+    ("lms", "sheet"),
+    [
+        ("canvas", CANVAS.replace("    Points Possible,,,,,100.00,100.00,(read only)\n", "")),
+        ("moodle", MOODLE.replace("100.00", "")),
+        ("brightspace", BRIGHTSPACE.replace(" <Numeric MaxPoints:100 Weight:5>", "")),
+        ("blackboard", BLACKBOARD.replace("[Total Pts: 100 Score] ", "")),
+    ],
+)
+def test_a_sheet_with_no_maximum_needs_one(fill, lms, sheet):
+    for out_of, message in [(None, "give it with --out-of"), ("10", 'out of "10"')]:
+        with pytest.raises(CourseError, match=message):
+            fill(both(lms), sheet, out_of=out_of)
+    assert fill(both(lms), sheet, out_of="100")[:2] == (True, having(sheet, "87.5", "0"))
+
+
+def test_a_blackboard_sheet_in_another_language(fill):
+    sheet = BLACKBOARD.replace('"Last Name","First Name","Username"', "Nom,Prénom,Identifiant")
+    sheet = sheet.replace("Total Pts: 100 Score", "Total des points : 100 Note")
+    assert fill(both("blackboard"), sheet)[:2] == (True, having(sheet, "87.5", "0"))
+    with pytest.raises(CourseError, match='out of "10"'):
+        fill(both("blackboard"), sheet.replace(": 100", ": 10"))
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "file"),
+    [("rockets", "111", "rockets_111_1234_5678_ps1.ipynb"),
+     ("bo1234_question", "111", "bo1234_question_111_5678_ps1.ipynb")],
+)  # fmt: skip
+def test_a_number_that_may_be_no_user_id_reaches_no_stranger(fill, name, number, file):
+    sheet, stranger = (
+        CANVAS.replace(",11,007", ",111,007"),
+        result(name, "canvas", number, files=(file,)),
+    )
+    complete, filled, said = fill([stranger, both("canvas")[1]], sheet)
+    assert not complete and filled == having(sheet, "", "0") and "may not be from Lee" in said

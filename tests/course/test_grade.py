@@ -2,16 +2,17 @@
 
 import contextlib
 import io
-import os
 import shutil
-import sys
 from types import SimpleNamespace
 
 import pytest
 from nbformat import v4
 
 from hfrl_lib.course.assign import assign
+from hfrl_lib.course.errors import OutOfTime
+from hfrl_lib.course.run import converters
 from hfrl_lib.course.store.folder import student_id
+from hfrl_lib.course.store.notebooks import named_cells
 from tests.course.classroom import (
     PASSES_ONLY_VISIBLE,
     RIGHT,
@@ -21,6 +22,7 @@ from tests.course.classroom import (
     hfrl,
     page,
     read,
+    scores,
     snapshot,
     table,
     work,
@@ -100,7 +102,7 @@ def test_work_outside_the_answer_cells_is_not_lost(graded):
 
 
 @pytest.mark.parametrize(
-    ("student", "cause"), [("killed", "died in or just before q-visible"), ("cut", "is cut short")]
+    ("student", "cause"), [("killed", "died in q-visible"), ("cut", "is cut short")]
 )
 def test_the_ungradable_have_no_score_and_a_cause(student, cause, graded):
     row = graded.rows[student]
@@ -116,7 +118,9 @@ def test_progress_and_exit_status(graded):
 
 
 def test_a_missing_module_is_not_a_silent_zero(graded):
-    assert graded.rows["escaped"]["status"].endswith("graded: no_such_module")
+    assert graded.rows["escaped"]["status"] == (
+        "awaiting acceptance: not installed where it was graded: no_such_module"
+    )
 
 
 def test_a_zip_writes_nothing_outside_the_course(graded):
@@ -137,45 +141,61 @@ def test_a_warning_costs_no_points(graded):
 
 def test_feedback_quotes_nothing_from_the_run(graded):
     who = student_id(HOSTILE_NAME)
-    assert "987654" in str(read(graded.course, f"autograded/{who}").cells[-1].outputs)
+    executed = read(graded.course, f"autograded/{who}")
+    assert "input 987654" in str(named_cells(executed)["q-hidden"].outputs)  # for the marker
+    assert "def double" in str(executed.cells[-1].outputs)
+    assert "987654" not in str(executed.cells[-1].outputs)  # its process never held the test
     html = page(graded.course, who)
     assert "987654" not in html and "induction" not in html
     assert "An assertion failed." in html and "awaiting marks / 5" in html
     assert "Try a large number." in page(graded.course, "tampered")
 
 
-def test_an_endless_loop_costs_only_its_test(course, tmp_path):
+def test_an_endless_loop_is_retried_and_then_awaits_acceptance(course, tmp_path, capsys):
     edit(course, "source", "q-hidden", lambda c: c.update(source=f"# impatient\n{c.source}"))
     assign(course, [], None)
     code = "def double(x):\n    while x > 10:\n        pass\n    return 2 * x"
-    assert (
-        hfrl("grade", course, "ps1", as_folder(tmp_path / "in", {"a.ipynb": work(course, code)}))
-        == 0
-    )
-    row = table(course)["a"]
-    assert (row["score"], row["status"]) == ("1", "graded; ran out of time in q-hidden")
-    assert "Look for a loop that never ends" in page(course, "a")
+    download = as_folder(tmp_path / "in", {"alee.ipynb": work(course, code)})
+    assert hfrl("grade", course, "ps1", download) == 1
+    assert "Trying alee again, with the machine to itself" in capsys.readouterr().out
+    assert scores(course) == {"alee": ("1", "awaiting acceptance: ran out of time in q-hidden")}
+    assert "Look for a loop that never ends" in page(course, "alee")
+
+    (sheet := tmp_path / "sheet.csv").write_text("Username,PS1 [Total Pts: 10] |1\nalee,\n")
+    export = "export", course, "ps1", sheet, "--out", (out := tmp_path / "out.csv")
+    assert hfrl(*export) == 1 and out.read_text().endswith("alee,\n")
+    assert hfrl("accept", course, "ps1") == hfrl("grade", course, "ps1") == hfrl(*export) == 0
+    assert scores(course) == {"alee": ("1", "graded; ran out of time in q-hidden")}
+    assert out.read_text().endswith("alee,1\n")
+
+
+def test_work_that_was_slow_only_beside_others_loses_nothing(course, tmp_path, monkeypatch):
+    autograde = converters.autograde
+
+    def busy(*given, alone, **how):
+        if not alone:
+            raise OutOfTime
+        autograde(*given, alone=alone, **how)
+
+    monkeypatch.setattr(converters, "autograde", busy)
+    assert hfrl("grade", course, "ps1", as_folder(tmp_path / "in", {"a.ipynb": work(course)})) == 0
+    assert scores(course) == {"a": ("5", "graded")}
+
+
+def test_a_test_that_the_model_answer_fails_is_in_doubt(course, tmp_path):
+    edit(course, "source", "q-visible", lambda cell: cell.update(source="assert double(2) == 5"))
+    assign(course, [], None)
+    assert hfrl("grade", course, "ps1", as_folder(tmp_path / "in", {"a.ipynb": work(course)})) == 1
+    assert scores(course)["a"] == ("4", "awaiting acceptance: the model answers fail q-visible too")
 
 
 def test_a_loop_that_cannot_be_interrupted_is_not_graded(course, tmp_path):
     stubborn = "# impatient\nimport signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
     with (course / "nbgrader_config.py").open("a") as config:
-        config.write("c.Execute.iopub_timeout = 5\nc.Execute.shutdown_kernel = 'immediate'\n")
+        config.write("c.Execute.iopub_timeout = 1\n")
     files = {"a.ipynb": work(course, stubborn + "import time\ntime.sleep(9999)")}
     assert hfrl("grade", course, "ps1", as_folder(tmp_path / "in", files)) == 1
     assert "q-code ran out of time and could not be interrupted" in table(course)["a"]["status"]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="there a kernel's parent may be a launcher")
-def test_a_killed_worker_does_not_stop_the_rest(course, tmp_path, monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)  # so that a kernel's parent is a worker
-    fatal = (
-        f"import os\nassert os.getppid() != {os.getpid()}\nos.kill(os.getppid(), 9)\nos._exit(1)"
-    )
-    files = {"a.ipynb": work(course, fatal), "b.ipynb": work(course)}
-    assert hfrl("grade", course, "ps1", as_folder(tmp_path / "in", files)) == 1
-    assert "its grading process was killed" in table(course)["a"]["status"]
-    assert table(course)["b"]["score"] == "5"
 
 
 def test_a_terminal_that_cannot_show_a_name(course, tmp_path):

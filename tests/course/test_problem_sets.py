@@ -7,8 +7,8 @@ import nbformat
 import pytest
 from nbgrader.utils import is_grade, is_solution
 
-from hfrl_lib.course import samples
 from hfrl_lib.course.assign import seeded
+from hfrl_lib.course.receive import samples
 from hfrl_lib.course.store.folder import Course
 from hfrl_lib.course.store.notebooks import named_cells
 from tests.course.answers import ALSO_RIGHT, WRONG, changed

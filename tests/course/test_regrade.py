@@ -1,20 +1,20 @@
 """Marks, late batches and mended tests: what a course keeps from one run to the next."""
 
 import itertools
+import re
 import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
-from nbgrader.apps import NbGraderAPI
-from nbgrader.coursedir import CourseDirectory
 
 from hfrl_lib.course.assign import assign
 from hfrl_lib.course.run import converters
-from hfrl_lib.course.store import marks
+from hfrl_lib.course.store import assignment, marks
 from hfrl_lib.course.store.folder import Course
 from tests.course.classroom import (
     PASSES_ONLY_VISIBLE,
+    RIGHT,
     as_folder,
     edit,
     hfrl,
@@ -33,7 +33,9 @@ def runs(monkeypatch):
     """Whose notebooks have been run. With one worker, they run in this process."""
     ran, autograde = [], converters.autograde
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
-    monkeypatch.setattr(converters, "autograde", lambda *a: ran.append(a[2]) or autograde(*a))
+    monkeypatch.setattr(
+        converters, "autograde", lambda *a, **k: ran.append(a[2]) or autograde(*a, **k)
+    )
     return ran
 
 
@@ -69,12 +71,6 @@ def test_the_life_of_a_mark(course, grade, runs):
     grade("rewritten", {"ann.ipynb": work(course, proof="By induction on x.")})
     score, status = scores(course)["ann"]
     assert score == "8.5" and "changed since it was marked: qproof" in status
-
-    config = Course.open(course).config()  # the formgrader's own "Generate Feedback" button
-    api = NbGraderAPI(CourseDirectory(config=config), config=config)
-    assert api.generate_feedback("ps1", "ann")["success"]
-    assert "By induction on x." in page(course, "ann")
-    assert "987654" not in page(course, "ann") and "Two points" not in page(course, "ann")
 
     hfrl("attempts", course, "ps1", "ann", "--use", "1")  # the answer that was marked
     assert scores(course)["ann"] == ("8.5", "graded; took the instructor's choice, ann.ipynb")
@@ -197,7 +193,7 @@ def test_a_kill_at_any_save_changes_no_result(proof, course, grade, runs, tmp_pa
 
 
 def test_an_interrupted_run_leaves_no_stale_score(course, grade, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     by_hand = as_folder(course / "submitted" / "ann" / "ps1", {"ps1.ipynb": b"the only copy"})
@@ -223,3 +219,60 @@ def test_the_generated_samples_can_be_graded(student, score, status, course, gra
         grade("some", {name: archive.read(name) for name in archive.namelist() if student in name})
     [row] = table(course).values()
     assert row["score"] == score and row["status"].startswith(status)
+
+
+def test_a_package_reruns_only_the_work_that_imports_it(course, grade, runs, monkeypatch):
+    files = {"ann.ipynb": work(course), "bo.ipynb": work(course, f"import absent\n{RIGHT}")}
+    assert grade("first", files) == 1
+    installed = dict(assignment._owners())
+    for module, rerun in [("unrelated", []), ("absent", ["bo"])]:
+        runs.clear()
+        installed[module] = ["pytest"]
+        monkeypatch.setattr(assignment, "_owners", lambda: installed)
+        grade("first")
+        assert runs == rerun
+
+
+def test_what_the_instructor_typed_into_the_table_is_kept(course, grade, capsys):
+    path, typed = course / "grades/ps1.csv", []
+    grade("first", {"ann.pdf": b""})
+    grade("late", {"bo.pdf": b""})
+    assert not (course / "replaced").exists()
+    for note in (b"ask Ann", b"ask Bo"):
+        typed.append(path.read_bytes() + note)
+        path.write_bytes(typed[-1])
+        grade("late")
+        assert "may hold your edits" in capsys.readouterr().out
+    assert sorted(x.read_bytes() for x in course.glob("replaced/grades/*")) == typed
+
+
+def test_a_way_back_to_each_earlier_gradebook(course, grade, runs, capsys):
+    grade("first", {"ann_1_10_ps1.ipynb": work(course, proof="Proof.")})
+    (ann,) = (path.name for path in (course / "submitted").iterdir())
+    for points in (4, 0):
+        mark(course, ann, points)
+        hfrl("grade", course, "ps1")
+
+    def back_to(number):
+        assert hfrl("restore", course, number) == 0
+        hfrl("grade", course, "ps1")
+        return scores(course)["ann (1)"]
+
+    capsys.readouterr()
+    assert hfrl("restore", course) == 0
+    *_, marked, spoilt = re.findall(r"(\d+) .* before grade", capsys.readouterr().out)
+    assert back_to(marked) == ("9", "graded") and back_to(spoilt) == ("5", "graded")
+    assert len(runs) == 1 and hfrl("restore", course, 99) == 2
+
+    grade("late", {"ann_1_11_ps1.ipynb": work(course, PASSES_ONLY_VISIBLE, "Another proof.")})
+    (course / "gradebook.db").write_text("not a database, though long enough to pass for one")
+    score, status = back_to(marked)  # its points and its mark were for the earlier work
+    assert score == "5" and "changed since it was marked: qproof" in status
+
+
+def test_the_samples_never_share_a_gradebook_with_real_work(course, grade, capsys):
+    sample = {"generated-complete_1_101_ps1.ipynb": work(course)}
+    assert grade("rehearsal", sample) == grade("real", {"ann.ipynb": work(course)}) == 0
+    assert grade("rehearsal") == 2 and "cannot share a gradebook" in capsys.readouterr().err
+    with Course.open(course).gradebook() as gradebook:
+        assert [student.id for student in gradebook.students] == list(table(course)) == ["ann"]

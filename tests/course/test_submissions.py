@@ -43,6 +43,18 @@ LAYOUTS = {
         "team_2 (1235)": "team_2_1235_5680_ps1.ipynb",
         "team_3 (1236)": "team_3_1236_5681_ps1.ipynb",
     },
+    "canvas groups with long numbers": {
+        "team_101 (1235)": "team_101_1235_5680_ps1.ipynb",
+        "lab_1_2 (1236)": "lab_1_2_1236_5681_ps1.ipynb",
+        "rockets_201 (1237)": "rockets_201_1237_5682_ps1.ipynb",
+        "rockets_202 (1238)": "rockets_202_1238_5683_2026_ps1.ipynb",
+        "leeann (1239)": "leeann_1239_5684_20231234_ps1.ipynb",
+    },
+    "canvas quiz": {
+        "leeann (1234)": "leeann1234_question_77_5678_ps1.ipynb",
+        "kimbo (1235)": "kimbo1235_question_77_5679_ps1.ipynb",
+        "diazcy (12)": "diazcy_12_5680_ps1_question_1_2_b.ipynb",
+    },
     "moodle groups": {
         "Team A (7)": "Team A_7_assignsubmission_file/ps1.ipynb",
         "Default group": "Default group_assignsubmission_file/ps1.ipynb",
@@ -311,3 +323,24 @@ def test_student_ids_are_safe_folders_and_never_collide():
     assert all(one.replace("-", "").isalnum() and len(one) < 50 for one in ids)
     assert ids[0] == "ann" and "con" not in ids
     assert student_id("Ann Lee (7)") == "ann-lee-7-8c85486b"  # stored courses depend on this
+
+
+@pytest.mark.parametrize(
+    ("layout", "names"),
+    [
+        ("canvas", ["ann_77_5678_ps1.ipynb", "bo_77_5679_ps1.ipynb"]),
+        ("moodle", [f"{x}_7_assignsubmission_file/ps1.ipynb" for x in ("Team A", "Ann Lee")]),
+    ],
+)
+def test_two_names_in_one_download_never_share_a_row(layout, names, pack, nb, taken):
+    path = pack({name: nb(name) for name in names})
+    for given in (None, layout):
+        with pytest.raises(CourseError, match="may be two people's"):
+            taken(path, layout=given)
+
+
+def test_two_of_one_name_and_no_id_on_gradescope_have_a_row_each(pack, nb, taken):
+    files = gradescope({501: (["Ann"], nb("a")), 502: (["Ann"], nb("b"))})
+    index = "assignment_77_export/submission_metadata.yml"
+    files[index] = files[index].replace("'007'", "''").replace("Ann@example.edu", "''")
+    assert list(taken(pack(files)).values()) == ["a", "b"]

@@ -1,4 +1,4 @@
-"""Course folders of format 1 open whole.
+"""Course folders of formats 1 and 2 open whole.
 
 `format_1.zip` holds a course that commit fd2522a made from the tiny assignment, and two downloads.
 That commit graded `first`, three proofs were marked, and it graded `first` again and then `late`.
@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from hfrl_lib.course.store.folder import Course, Receipt, student_id
+from hfrl_lib.course.store.folder import Course, student_id
+from hfrl_lib.course.store.format_1 import Receipt, read_receipt
 from tests.course.classroom import as_folder, dated, hfrl, page, scores, snapshot, table, work
 
 
@@ -31,7 +32,8 @@ def test_format_1_stays_readable(tmp_path):
     }
     course = Course.open(as_folder(tmp_path, {k: json.dumps(v) for k, v in files.items()}))
     assert (course.seed, course.released) == (5, {"ps1": "abc"})
-    assert course.receipts("ps1") == {"ann": Receipt("Ann", None, ["late"])}
+    receipt = read_receipt(tmp_path / "submitted/ann/ps1/receipt.json")
+    assert receipt == Receipt("Ann", None, ["late"])
 
 
 def test_rows_marks_and_comments_survive(old):
@@ -76,3 +78,25 @@ def test_an_old_download_alone_does_not_replace_later_work(copied, old):
     assert hfrl("grade", old, "ps1", first if copied else dated(first, 1)) == 1
     assert "cannot tell whether diazcy_14_102_ps1.ipynb is later" in scores(old)["diazcy (14)"][1]
     assert "Second try." in page(old, student_id("diazcy (14)"))
+
+
+def test_format_2_opens_whole(tmp_path, monkeypatch):
+    """`format_2.zip` is from commit aa5187a: two downloads, three marks, a choice and a drop."""
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    shutil.unpack_archive(Path(__file__).with_name("format_2.zip"), tmp_path)
+    course = tmp_path / "course"
+    assert json.loads((course / "hfrl.json").read_text())["format"] == 2
+    before, files = table(course), snapshot(course)
+    before["noordi (15)"]["status"] = (
+        "awaiting acceptance: not installed where it was graded: absent"
+    )
+    for command in [("accept", "12"), ("grade",), ("grade", tmp_path / "first")]:
+        hfrl(command[0], course, "ps1", *command[1:])  # the first shows it with nothing run again
+        assert table(course) == before and len(before) == 5
+    assert "Name the base case." in page(course, student_id("leeann (12)"))
+    after = snapshot(course)
+    assert files.keys() <= after.keys()
+    assert all(after[x] == files[x] for x in course.glob("attempts/*/*/*.ipynb"))
+    assert after[course / "nbgrader_config.py"].startswith(files[course / "nbgrader_config.py"])
+    assert Course.open(course).config().HTMLExporter.preprocessors
+    assert (course / "backups/1/gradebook.db").exists() and (course / ".gitignore").exists()

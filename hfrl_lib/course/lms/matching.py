@@ -1,29 +1,55 @@
-"""Which rows of a grade sheet are a student's. Where two could be, none is."""
+"""Which LMS a grade sheet is from, and which rows are a student's. Where two could be, none is."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from pathlib import Path
 
-from hfrl_lib.course.lms.lms_sheets import Person, folded, participant
+from hfrl_lib.course.errors import CourseError
+from hfrl_lib.course.lms import SYSTEMS
+from hfrl_lib.course.lms.base import Lms
+from hfrl_lib.course.lms.roster import Match, Person, Roster, folded, only
+from hfrl_lib.course.lms.sheet import Sheet
 from hfrl_lib.course.lms.students import Student
 
-WITHOUT_A_SHEET = ("", "gradescope")  # their students are looked for in any LMS's
+
+def has_a_sheet(source: str) -> bool:
+    """Students from any other source are looked for in any LMS's sheet."""
+    return source in SYSTEMS and bool(SYSTEMS[source].sheet_to_export)
 
 
-@dataclass(frozen=True)
-class Match:
-    """With a `doubt`, `people` are those whom the student might be."""
+def read(path: Path, sources: set[str]) -> tuple[Lms, Roster]:
+    """`sources` are the LMSs that the work came from."""
+    # A title, or Excel's "sep=;", may come before the headings.
+    rosters = [Roster(sheet, row) for sheet in Sheet.readings(path) for row in sheet.rows[:20]]
+    found = [(x, one) for one in rosters for x in SYSTEMS.values() if x.recognises(one, False)]
+    found = found or [
+        (SYSTEMS[source], roster)
+        for roster in rosters
+        for source in filter(has_a_sheet, sources)
+        if SYSTEMS[source].recognises(roster, True)
+    ]
+    if not found:
+        wanted = "; ".join(filter(None, (lms.sheet_to_export for lms in SYSTEMS.values())))
+        raise CourseError(
+            f"{path} lacks the headings of a grade sheet. Give it as it was exported: {wanted}"
+        )
+    lms, roster = found[0]
+    if all(map(has_a_sheet, sources)) and sources and lms.name not in sources:
+        source = min(sources).title()
+        raise CourseError(
+            f"{path} is from {lms.name.title()}, but the work came from {source}: export the "
+            f"sheet from {source}"
+        )
+    _require_even_rows(roster, lms.people(roster))
+    return lms, roster
 
-    people: list[Person]
-    doubt: str = ""
 
-
-def match(students: list[Student], people: list[Person], lms: str) -> list[Match]:
-    """One for each student, in order."""
-    found = [_match(student, people, lms) for student in students]
+def match(
+    senders: list[tuple[Student, tuple[str, ...]]], people: list[Person], lms: Lms
+) -> list[Match]:
+    """One for each student, who is given with the names of their files."""
+    found = [_match(student, files, people, lms) for student, files in senders]
     claims = defaultdict(list)
-    for student, one in zip(students, found, strict=True):
+    for (student, _), one in zip(senders, found, strict=True):
         for person in one.people:
             claims[person].append(student.label)
     for place, one in enumerate(found):
@@ -35,72 +61,23 @@ def match(students: list[Student], people: list[Person], lms: str) -> list[Match
     return found
 
 
-def may_be_a_group(student: Student, person: Person) -> bool:
-    """Canvas gives a group's work one member's id, so only its name gives it away."""
-    return student.lms == "canvas" and not _same_name(student.name, person.name)
-
-
-def _match(student: Student, people: list[Person], lms: str) -> Match:
-    if student.lms in WITHOUT_A_SHEET:
-        keys = [key for key in (student.id, student.alias) if key] or [student.name]
-        found = [person for person in people if person.keys & set(map(folded, keys))]
-        return _only(found, f"the username, email or student id {' or '.join(keys)}")
-    if student.lms != lms:
+def _match(student: Student, files: tuple[str, ...], people: list[Person], lms: Lms) -> Match:
+    if student.lms == lms.name:
+        return lms.rows_of(student, files, people)
+    if has_a_sheet(student.lms):
         return Match([], f"the work came from {student.lms.title()}: export into its sheet too")
-    if lms == "moodle":
-        return _in_moodle(student, people)
-    if lms == "brightspace":  # the id in its download is not in its sheet
-        found = [person for person in people if folded(student.name) in person.spellings]
-        return _only(found, f"the name {student.name}")
-    if lms == "canvas" and student.id.startswith("anon_"):
-        return Match(
-            [],
-            "Canvas's sheet does not say whose anonymous work is: enter the score in SpeedGrader",
-        )
-    found = [person for person in people if folded(person.id) == folded(student.id)]
-    return _only(found, f"the {'ID' if lms == 'canvas' else 'username'} {student.id}")
+    keys = [key for key in (student.id, student.alias) if key] or [student.name]
+    found = [person for person in people if person.keys & set(map(folded, keys))]
+    return only(found, f"the username, email or student id {' or '.join(keys)}")
 
 
-def _in_moodle(student: Student, people: list[Person]) -> Match:
-    """A group's number may equal a participant's, so the name has to agree as well."""
-    if not student.id:
-        return Match([], "it is from the default group, which may be anyone: enter it by hand")
-    members = [person for person in people if _is_group(student, person.group)]
-    if len({person.group for person in members}) == 1:
-        return Match(members)
-    numbered = [person for person in people if participant(person.id)[1] == student.id]
-    if len(numbered) != 1:
-        return _only(numbered, f"the participant number {student.id}")
-    person = numbered[0]
-    anonymous = _same_name(student.name, participant(person.id)[0])
-    # Older downloads name a group's work after the group and one member.
-    names = (person.name, f"{person.group}-{person.name}")
-    if anonymous or any(_same_name(student.name, name) for name in names):
-        return Match(numbered)
-    return Match(
-        [],
-        f"{person.id} is {person.name or 'unnamed'} in the sheet, so this may be a group: enter "
-        f"the score by hand or, if the name has changed, grade a new download",
-    )
-
-
-def _is_group(student: Student, group: str) -> bool:
-    """Moodle writes a group's underscores as spaces. "Team 1.1" must not pass for "Team 11"."""
-    return folded(student.name.replace("_", " ")) == folded(group.replace("_", " "))
-
-
-def _only(found: list[Person], key: str) -> Match:
-    if len(found) > 1:
-        lines = " and ".join(str(person.row.line) for person in found)
-        return Match(found, f"lines {lines} have {key}: enter the score by hand")
-    return Match(found, "" if found else f"no row has {key}")
-
-
-def _same_name(in_a_filename: str, name: str) -> bool:
-    """A filename loses punctuation. It may also lose accents, or the letters that bear them."""
-
-    def spellings(text: str) -> set[str]:
-        plain = (re.sub(r"[^a-z0-9]", "", unicodedata.normalize(f, text)) for f in ("NFC", "NFD"))
-        return {*plain, re.sub(r"[\W_]", "", text)} - {""}
-
-    return bool(spellings(folded(in_a_filename)) & spellings(folded(name)))
+def _require_even_rows(roster: Roster, people: list[Person]) -> None:
+    """A stray or a lost delimiter shifts a row's cells, and its score would land in another."""
+    headings = max(index for index, text in enumerate(roster.header.texts) if text) + 1
+    for row in (person.row for person in people):
+        if not headings <= len(row.cells) <= len(roster.header.cells):
+            raise CourseError(
+                f"line {row.line} of {roster.sheet.path} has "
+                f"{'fewer' if len(row.cells) < headings else 'more'} cells than there are "
+                f"headings, so a score could land in the wrong column: export the sheet again"
+            )

@@ -7,6 +7,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from hfrl_lib.course.errors import Ungradable
+from hfrl_lib.course.store import format_1
+from hfrl_lib.course.store.format_1 import is_inherited
 from hfrl_lib.course.store.history import DATE_STEP, Attempt, File, History
 from hfrl_lib.course.store.notebooks import Cell, Handout, parse
 
@@ -25,6 +27,7 @@ class Candidate:
     work: str = ""  # a digest of what the student wrote
     blank: bool = False
     repairs: list[str] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)  # problems that it has no cell of
     fault: str = ""
     foreign: bool = False  # a sound notebook, but of something else
 
@@ -36,11 +39,12 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Choice:
-    """What to grade. `doubts` are for the instructor to settle, and `notes` are only to know."""
+    """What to grade. The instructor settles `doubts` by choosing, and may accept `cautions`."""
 
     taken: Candidate | None
     doubts: list[str]
     notes: list[str]
+    cautions: list[str] = field(default_factory=list)
 
 
 def candidates(
@@ -54,12 +58,12 @@ def candidates(
     ]
     for one in found:
         one.fault = one.fault or failures.get(one.file.digest, "")
-    # A notebook from course format 1 gives way to its original, whose place in the order is known.
-    originals = {one.work for one in found if one.work and one.attempt.inherited is None}
+    # An inherited notebook gives way to its original, whose place in the order is known.
+    originals = {one.work for one in found if one.work and not is_inherited(one.attempt)}
     return [
         one
         for one in found
-        if one.attempt.inherited is None or one.work not in originals or is_chosen(one, history)
+        if not is_inherited(one.attempt) or one.work not in originals or is_chosen(one, history)
     ]
 
 
@@ -81,7 +85,7 @@ def choose(history: History, found: list[Candidate]) -> Choice:
         if chosen.fault:
             return Choice(None, [chosen.fault, *doubts], [])
         how = f"took the instructor's choice, {chosen.file.path}"
-        return Choice(chosen, doubts, [*_about(chosen), how])
+        return Choice(chosen, doubts, [*_about(chosen), how], _unseen(chosen))
     if not found:
         return Choice(None, [_no_notebook(history.in_order()[-1])], [])
     doubts = []
@@ -94,9 +98,15 @@ def choose(history: History, found: list[Candidate]) -> Choice:
         if taken.blank and any(not (one.blank or one.fault) for one in found[: found.index(taken)]):
             doubts.append(f"{taken.file.path} is the blank handout")
             continue
-        doubts += _unordered(taken, with_notebooks)
-        place = _place(taken, with_notebooks, history.in_order()[-1])
-        return Choice(taken, list(dict.fromkeys(doubts)), _about(taken) + place + notes)
+        earlier = found[: found.index(taken)]
+        rivals = [x.attempt for x in earlier if x.attempt is not attempt and x.work != taken.work]
+        place, cautions = _place(taken, with_notebooks, history.in_order()[-1]), _unseen(taken)
+        if is_inherited(attempt):
+            doubts += format_1.unordered(taken.file.path, rivals)
+        elif not all(_lms_orders(rival, attempt) for rival in rivals):
+            cautions.append("the order of the attempts is a guess")
+        notes = _about(taken) + place + notes
+        return Choice(taken, list(dict.fromkeys(doubts)), notes, cautions)
     return Choice(None, list(dict.fromkeys(doubts)), [])
 
 
@@ -123,22 +133,18 @@ def _within(found: list[Candidate]) -> tuple[Candidate, list[str]]:
 
 
 def _about(taken: Candidate) -> list[str]:
-    if taken.attempt.inherited is not None:
-        return taken.attempt.inherited
     checkpoint = _CHECKPOINT.fullmatch(taken.file.path)
-    notes = ["late"] * taken.attempt.late + taken.repairs
+    notes = format_1.notes(taken.attempt, ["late"] * taken.attempt.late + taken.repairs)
     return notes + (["it is a checkpoint, which may lack the last edits"] if checkpoint else [])
 
 
-def _unordered(taken: Candidate, attempts: list[Attempt]) -> list[str]:
-    """Format 1 kept only when a notebook was graded. Work from before then may still be later."""
-    if taken.attempt.inherited is None:
-        return []
-    earlier = attempts[: next(i for i, a in enumerate(attempts) if a is taken.attempt)]
-    return [
-        f"cannot tell whether {attempt.notebooks[0].path} is later than {taken.file.path}"
-        for attempt in earlier[-1:]
-    ]
+def _unseen(taken: Candidate) -> list[str]:
+    names = ", ".join(taken.lacking)
+    return [f"the notebook lacks {names}, so it may be from an earlier handout"] if names else []
+
+
+def _lms_orders(one: Attempt, other: Attempt) -> bool:
+    return bool(one.stamp and other.stamp and one.stamp != other.stamp)
 
 
 def _place(taken: Candidate, attempts: list[Attempt], very_last: Attempt) -> list[str]:
@@ -147,10 +153,10 @@ def _place(taken: Candidate, attempts: list[Attempt], very_last: Attempt) -> lis
     notes = [] if very_last.notebooks else [f"in a later attempt, {_no_notebook(very_last)}"]
     if ours is not attempts[-1]:
         return [f"the score is that of {path}, an earlier attempt", *notes]
-    if len(attempts) == 1 or ours.inherited is not None:
+    if len(attempts) == 1 or is_inherited(ours):
         return notes
     before = attempts[-2]
-    if ours.stamp and before.stamp and ours.stamp != before.stamp:
+    if _lms_orders(before, ours):
         why = ""
     elif ours.date // DATE_STEP > before.date // DATE_STEP:
         why = " by the files' dates"
@@ -187,7 +193,9 @@ def _read(
     except (ValueError, nbformat.ValidationError):
         return Candidate(attempt, file, fault=f"{file.path} holds a damaged picture or text")
     work, blank = handout.work_in(notebook.cells), handout.is_blank(named)
-    return Candidate(attempt, file, notebook, work, blank, matched + repairs)
+    return Candidate(
+        attempt, file, notebook, work, blank, matched + repairs, handout.lacking(named)
+    )
 
 
 def _foreign(file: File, cells: tuple[Cell, ...], handout: Handout, others: list[Handout]) -> str:

@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from hfrl_lib.course.errors import CourseError, Ungradable
-from hfrl_lib.course.lms import download, lms_names
+from hfrl_lib.course.lms import SYSTEMS, download
+from hfrl_lib.course.lms.base import Sender
 from hfrl_lib.course.lms.download import Entry
-from hfrl_lib.course.lms.lms_names import Sender
 from hfrl_lib.course.lms.students import Student
-from hfrl_lib.course.receive import layouts
+from hfrl_lib.course.receive import layouts, rehearsal
+from hfrl_lib.course.store import format_1
 from hfrl_lib.course.store.folder import Course, student_id
-from hfrl_lib.course.store.history import DATE_STEP, Attempt, File, History, name_for
+from hfrl_lib.course.store.history import Attempt, File, History, name_for
 
 MAX_NOTEBOOK_BYTES = 25 * download.MB
 MAX_OTHER_FILES = 20  # whose names are kept
@@ -28,6 +29,8 @@ def receive(
         delivered = layouts.by_sender(entries, assignment, layout, known)
         if not delivered:
             raise CourseError(f"{source} holds no submissions")
+        if rehearsal.make_way(course, [sender.student for sender in delivered]):
+            histories.clear()
         for sender, theirs in delivered.items():
             attempt, notebooks = _read(sender, theirs, assignment)
             history = _history_for(attempt, histories, course.attempts(assignment))
@@ -51,10 +54,8 @@ def is_from(attempt: Attempt, history: History) -> bool:
 
 
 def _same(new: Student, old: Student, earlier: Attempt, attempt: Attempt) -> bool:
-    if new.label == old.label:
+    if new.label == old.label or format_1.is_from(new, earlier):
         return True
-    if earlier.inherited is not None:  # format 1 kept only the label
-        return bool(new.id) and old.name.endswith(f" ({new.id})")
     if not new.id or new.lms != old.lms:
         return False
     if new.lms == "blackboard" and new.alias == old.alias:
@@ -78,12 +79,9 @@ def _add(history: History, new: Attempt) -> None:
     same = (
         old for old in history.attempts if (old.stamp, old.contents) == (new.stamp, new.contents)
     )
-    old = next((attempt for attempt in same if attempt.inherited is None), None)
+    old = next((attempt for attempt in same if not format_1.is_inherited(attempt)), None)
     if old is None:
-        if new.senders[0].lms == "canvas" and not new.late:
-            # Of the order, format 1 kept only "late". That outranks the date of a fresh copy.
-            late = [a.date - DATE_STEP for a in history.attempts if "late" in (a.inherited or [])]
-            new.date = min([new.date, *late])
+        new.date = format_1.date_of(new, history)
         history.attempts.append(new)
         return
     # Copying a download gives its files a later date, so the earliest is the one to trust.
@@ -99,9 +97,8 @@ def _read(sender: Sender, entries: list[Entry], assignment: str) -> tuple[Attemp
     others = [File(str(entry)) for entry in uploads if not _NOTEBOOK.fullmatch(entry.parts[-1])]
     files = [file for file, _ in read] + others[:MAX_OTHER_FILES]
     date = sender.time or max(entry.date for entry in uploads or entries)
-    stamp = sender.time
-    if sender.student.lms == "canvas":
-        stamp = max(lms_names.canvas_file_id(str(entry)) or 0 for entry in uploads) or None
+    lms = SYSTEMS.get(sender.student.lms)
+    stamp = lms.place_in_order(sender, uploads) if lms else None
     plain_name = layouts.plain_name(entries[0], assignment)
     attempt = Attempt([sender.student], files, date, date, stamp, sender.late, plain_name)
     return attempt, [content for file, content in read if file.digest]

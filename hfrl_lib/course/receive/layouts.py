@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 
 from hfrl_lib.course.errors import CourseError
-from hfrl_lib.course.lms import lms_names
+from hfrl_lib.course.lms import SYSTEMS
+from hfrl_lib.course.lms.base import Sender, Senders
 from hfrl_lib.course.lms.download import Entry
-from hfrl_lib.course.lms.lms_names import Sender, Senders
 from hfrl_lib.course.lms.students import Student
 
 # What a student calls the file, such as "ps1 (1).ipynb", which says nothing of who they are.
@@ -21,6 +21,7 @@ def by_sender(
     """Group a download's files and folders into attempts. `known` handed something in before."""
     entries = _unwrapped(entries, assignment, layout, {student.label for student in known})
     senders = _from_an_lms(entries, assignment, layout, known)
+    _require_one_name_each(senders)
     attempts = defaultdict(list)
     for entry in entries:
         plain = Sender(Student(plain_name(entry, assignment)))
@@ -44,29 +45,33 @@ def is_nameless(entry: Entry) -> bool:
 def _from_an_lms(
     entries: list[Entry], assignment: str, layout: str | None, known: list[Student]
 ) -> Senders:
-    if layout in lms_names.READERS:
+    if layout in SYSTEMS:
         lms_students = [student for student in known if student.lms]
-        if senders := lms_names.READERS[layout](entries, assignment, lms_students):
+        if senders := SYSTEMS[layout].senders(entries, assignment, lms_students):
             return senders
         raise CourseError(f"nothing in the download is named as {layout} names it")
     if layout:
         return {}
     senders = {}
-    for lms, reader in lms_names.READERS.items():
-        found = reader([e for e in entries if e.parts[0] not in senders], assignment, known)
-        if lms == "canvas":
-            lms_names.require_like_canvas(found)
+    for lms in SYSTEMS.values():
+        left = [entry for entry in entries if entry.parts[0] not in senders]
+        found = lms.senders(left, assignment, known)
+        lms.require_likely([entry.parts[0] for entry in left], found)
         senders |= found
-    if (
-        not senders
-        and entries
-        and all(re.fullmatch(r"submission_\d+", e.parts[0]) for e in entries)
-    ):
-        raise CourseError(
-            f"Gradescope names the students in {lms_names.GRADESCOPE_INDEX}, which is missing: "
-            f"put it beside the folders, or say --layout folders"
-        )
     return senders
+
+
+def _require_one_name_each(senders: Senders) -> None:
+    """A row goes by the LMS's id, and one download gives one person the same name throughout."""
+    first: dict[tuple[str, str], tuple[str, str]] = {}
+    for path, student in ((path, x.student) for path, own in senders.items() for x in own):
+        name, other = first.setdefault((student.lms, student.id), (student.name, path))
+        if student.id and name != student.name:
+            raise CourseError(
+                f"{other} and {path} have the same id and different names, so they may be two "
+                f"people's. If they are one person's, grade them one after the other. Otherwise "
+                f"say --layout files or --layout folders"
+            )
 
 
 def _unwrapped(
@@ -90,11 +95,11 @@ def _is_wrapper(
     loose = [entry for entry in work if entry.is_loose_file]
     if layout == "folders":
         return not loose and len({entry.parts[0] for entry in work}) > 1
-    if lms_names.is_lms_folder(folder):
+    if any(lms.folder_name and lms.made(folder) for lms in SYSTEMS.values()):
         return False
     if layout or folder.lower() == assignment.lower():
         return True
-    if any(map(lms_names.is_lms_name, names)):
+    if any(lms.made(name) for lms in SYSTEMS.values() for name in names):
         return True
     if folder in labels or any(map(is_nameless, inner)):
         return False

@@ -18,8 +18,8 @@ from nbgrader.utils import is_grade, is_locked, is_solution
 
 from hfrl_lib.course.report import prose
 from hfrl_lib.course.report.formulas import Formulas
-from hfrl_lib.course.report.results import Result, problem_of
-from hfrl_lib.course.store.notebooks import named_cells
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.store.notebooks import named_cells, problem_of
 
 _PAGE = """\
 <!DOCTYPE html>

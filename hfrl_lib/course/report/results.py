@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from hfrl_lib.course.lms.download import printable
 from hfrl_lib.course.lms.students import Student
 from hfrl_lib.course.store.marks import Mark
-
-
-def problem_of(cell_name: str) -> str:
-    """A cell named `q1_law-hidden` belongs to the problem `q1_law`."""
-    return cell_name.partition("-")[0]
+from hfrl_lib.course.store.notebooks import problem_of
 
 
 @dataclass(frozen=True)
@@ -22,6 +19,7 @@ class Result:
     marks: dict[str, Mark] = field(default_factory=dict)
     comments: dict[str, str] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()  # why there is no score, or why it may be of the wrong work
+    cautions: tuple[str, ...] = ()  # why the score may be unfair, until the instructor accepts it
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # the latest attempt's paths in its download, if they are known
 
@@ -55,9 +53,16 @@ class Result:
         outdated = _problems(name for name, mark in self.marks.items() if mark.outdated)
         waiting = _problems(n for n, m in self.marks.items() if m.score is None or m.outdated)
         parts = [f"awaiting a choice: {doubts}"] if doubts else []
+        parts += [f"awaiting acceptance: {'; '.join(self.cautions)}"] if self.cautions else []
         parts += [f"awaiting marks: {', '.join(waiting)}"] if waiting else []
         parts += [f"changed since it was marked: {', '.join(outdated)}"] if outdated else []
         return "; ".join([*(parts or ["graded"]), *self.notes])
+
+    def left_out(self, reason: str) -> str:
+        """With the score only if it is final, since the instructor may copy it from here."""
+        if self.final:
+            return f"{self.student.label}, {self.score:g}/{self.max_score:g}: {reason}"
+        return f"{self.student.label}: " + "; ".join(filter(None, (self.status, reason)))
 
     def summary(self) -> str:
         score = "" if self.score is None else f"{self.score:g}/{self.max_score:g}, "
@@ -66,3 +71,8 @@ class Result:
 
 def _problems(cell_names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(problem_of, cell_names)))
+
+
+def list_of(title: str, lines: list[str]) -> None:
+    if lines:
+        print(f"{title} ({len(lines)}):", *map(printable, lines), sep="\n  ")

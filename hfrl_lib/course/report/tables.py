@@ -5,29 +5,39 @@ import io
 from pathlib import Path
 
 from hfrl_lib.course.receive import intake
+from hfrl_lib.course.receive.attempts import Choice
 from hfrl_lib.course.report import feedback
-from hfrl_lib.course.report.results import Result, problem_of
-from hfrl_lib.course.run.runs import Run, Runner
+from hfrl_lib.course.report.results import Result
+from hfrl_lib.course.run.runs import Runner
 from hfrl_lib.course.store import marks
 from hfrl_lib.course.store.assignment import Assignment
-from hfrl_lib.course.store.folder import write_whole
+from hfrl_lib.course.store.folder import digest, write_whole
 from hfrl_lib.course.store.history import History
-from hfrl_lib.course.store.notebooks import read_notebook
+from hfrl_lib.course.store.notebooks import problem_of, read_notebook
+from hfrl_lib.course.store.run_record import Run
 
 
 def result(runner: Runner, history: History, classmates: list[History]) -> Result:
     choice, run, points = runner.choice(history), Run.load(history), runner.assignment.points
     doubts, notes, given = choice.doubts + _twins(history, classmates), [], {}
     found, comments = marks.of_student(runner.course, runner.name, history.who, run.marked_on)
+    cautions = []
     if choice.taken and runner.has_run(history, choice.taken):
-        notes, given = choice.notes + run.notes, {name: found[name] for name in points}
+        mishaps, given = runner.mishaps(history), {name: found[name] for name in points}
+        every = choice.cautions + mishaps.cautions
+        cautions = [x for x in every if acceptance(history, choice, x) not in history.accepted]
+        notes = choice.notes + mishaps.notes + [x for x in every if x not in cautions]
     elif choice.taken:
         doubts = ["it has not been run on the present tests: run hfrl grade", *doubts]
     from_an_lms = [attempt for attempt in history.in_order() if attempt.senders[-1].lms]
     files = tuple(file.path for attempt in from_an_lms[-1:] for file in attempt.files)
-    return Result(
-        history.student, history.who, points, given, comments, tuple(doubts), tuple(notes), files
-    )
+    remarks = tuple(doubts), tuple(cautions), tuple(notes)
+    return Result(history.student, history.who, points, given, comments, *remarks, files)
+
+
+def acceptance(history: History, choice: Choice, caution: str) -> str:
+    """How an accepted caution is stored. It comes up again if more work arrives."""
+    return f"{choice.taken and choice.taken.work} of {len(history.attempts)}: {caution}"
 
 
 def results(runner: Runner, histories: list[History]) -> list[Result]:
@@ -52,8 +62,13 @@ def write(runner: Runner, histories: list[History]) -> Path:
             write_whole(path, page(runner.assignment, found[history.who]))
     table = runner.course.root / "grades" / f"{runner.name}.csv"
     problems = list(dict.fromkeys(map(problem_of, runner.assignment.points)))
-    # Excel garbles accents without the BOM.
-    write_whole(table, _table(list(found.values()), problems).encode("utf-8-sig"))
+    content = _table(list(found.values()), problems).encode("utf-8-sig")  # for Excel's accents
+    course, existing = runner.course, table.read_bytes() if table.exists() else content
+    if existing != content and digest(existing) != course.tables.get(runner.name):
+        print(f"The table may hold your edits, so it is kept as {course.put_aside(table)}.")
+    write_whole(table, content)
+    course.tables[runner.name] = digest(content)
+    course.save()
     return table
 
 

@@ -8,55 +8,48 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbformat import NotebookNode
 from nbgrader.converters import Autograde, GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.nbgraderformat import ValidationError
+from nbgrader.preprocessors import SaveCells
 from traitlets.config import Config
 
-from hfrl_lib.course.errors import CourseError, Ungradable
+from hfrl_lib.course.errors import CourseError, OutOfTime, Ungradable
+from hfrl_lib.course.run.steps import RequireTypes, Sandboxed, SaveChangedCells
 from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.settings import GRADING_STEPS
 
 
 def generate(course: Course, assignment: str, folder: Path) -> Path:
     """Record the source's tests in the gradebook, and write its student version under `folder`."""
     config = course.config()
     config.CourseDirectory.release_directory = str(folder)
+    usual = GenerateAssignment.class_traits()["preprocessors"].default()
+    steps = [SaveChangedCells if step is SaveCells else step for step in usual]
     # nbgrader runs `alembic` for a new gradebook, and our environment may not be activated.
     if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
     try:
-        _convert(GenerateAssignment, config, assignment)
+        _convert(GenerateAssignment, config, assignment, preprocessors=[RequireTypes, *steps])
     except Exception as error:
         raise CourseError(f"cannot release {assignment}: {_first_line(error)}") from error
     return folder / assignment / f"{assignment}.ipynb"
 
 
-def autograde(course: Course, assignment: str, student_id: str) -> None:
-    """Run one submitted notebook, and record its automatic points in the gradebook."""
-    running = "the start"
+def autograde(course: Course, assignment: str, student_id: str, **how: bool) -> None:
+    """Run one submitted notebook, and record its automatic points in the gradebook.
 
-    def remember(cell: NotebookNode, cell_index: int) -> None:
-        nonlocal running
-        running = cell_label(cell)
-
+    `how` is for `Sandboxed`.
+    """
     config = course.config()
     config.CourseDirectory.student_id = student_id
-    config.Execute.on_cell_execute = remember
-    config.Execute.setdefault("extra_arguments", ["--IPKernelApp.log_level=ERROR"])
+    steps = [Sandboxed(config=config, **how), *GRADING_STEPS[1:]]
     try:
-        _convert(Autograde, config, assignment)
-    except DeadKernelError as error:
-        raise Ungradable(f"the kernel died in or just before {running}") from error
-    except CellTimeoutError as error:
-        raise Ungradable(f"{running} ran out of time and could not be interrupted") from error
+        _convert(Autograde, config, assignment, autograde_preprocessors=steps)
+    except (CourseError, OutOfTime, Ungradable):
+        raise
     except Exception as error:
-        raise Ungradable(f"nbgrader failed at {running}: {_first_line(error)}") from error
-
-
-def cell_label(cell: NotebookNode) -> str:
-    return str(cell.metadata.get("nbgrader", {}).get("grade_id", "a cell of the student's own"))
+        raise Ungradable(f"nbgrader failed: {_first_line(error)}") from error
 
 
 class _LastError(logging.Handler):
@@ -71,11 +64,13 @@ class _LastError(logging.Handler):
         self.error = error or self.error
 
 
-def _convert(converter_type: Any, config: Config, assignment: str) -> None:
+def _convert(converter_type: Any, config: Config, assignment: str, **steps: Any) -> None:
     log, caught = logging.Logger("nbgrader", logging.ERROR), _LastError()
     log.addHandler(caught)
     config.CourseDirectory.assignment_id = assignment
     converter = converter_type(CourseDirectory(config=config), config=config, log=log, force=True)
+    for name, own in steps.items():  # whatever the course's settings say
+        setattr(converter, name, own)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="nbgrader")  # about its own use of SQLAlchemy

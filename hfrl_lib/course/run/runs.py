@@ -1,60 +1,38 @@
 """Run the notebooks that need it, and remember what each student's points are the points of."""
 
 import json
-import re
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from typing import Self
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import joblib
 import nbformat
-from nbformat import NotebookNode
 
-from hfrl_lib.course.errors import CourseError, Ungradable
+from hfrl_lib.course.errors import CourseError, OutOfTime, Ungradable
 from hfrl_lib.course.lms.download import printable
 from hfrl_lib.course.receive import attempts
 from hfrl_lib.course.receive.attempts import Candidate, Choice
-from hfrl_lib.course.run import converters
-from hfrl_lib.course.store import marks
+from hfrl_lib.course.run import converters, mishaps, sandbox
+from hfrl_lib.course.run.mishaps import Mishaps
+from hfrl_lib.course.run.steps import Sandboxed
+from hfrl_lib.course.store import backups, marks
 from hfrl_lib.course.store.assignment import Assignment
 from hfrl_lib.course.store.folder import write_json, write_whole
 from hfrl_lib.course.store.history import History, name_for
-from hfrl_lib.course.store.notebooks import read_notebook
+from hfrl_lib.course.store.notebooks import is_code, read_notebook
+from hfrl_lib.course.store.run_record import Run
 
 MAX_WORKERS = 8  # more would only queue for the gradebook
-
-
-@dataclass
-class Run:
-    """A student's `run.json`. The gradebook's points count only while it says what they are of."""
-
-    tests: str = ""  # see Assignment.tests
-    machine: str = ""  # see Assignment.machine
-    notebook: str = ""  # a digest of the one that last ran to its end
-    notes: list[str] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)  # why a notebook could not be run
-    # For each mark that is in question, a digest of the work that it was given for.
-    marked_on: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def load(cls, history: History) -> Self:
-        if not (path := history.folder / "run.json").exists():
-            return cls()
-        try:
-            return cls(**json.loads(path.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise CourseError(f"{path} is damaged: delete it, and grade again") from error
-
-    def save(self, history: History) -> None:
-        write_json(history.folder / "run.json", asdict(self))
 
 
 class Runner:
     """Keeps the gradebook in step with the histories."""
 
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, sandboxed: bool = True) -> None:
+        self.sandboxed = sandboxed
         self.assignment, self.course, self.name = assignment, assignment.course, assignment.name
         self.handout, *self.others = assignment.handouts()
 
@@ -74,54 +52,88 @@ class Runner:
             and bool(marks.of_student(self.course, self.name, history.who, ())[0])
         )
 
+    def mishaps(self, history: History) -> Mishaps:
+        executed = read_notebook(self.course.notebook("autograded", self.name, history.who))
+        return mishaps.of(executed, self._model().get("fails", ()))
+
     def out_of_date(self, histories: list[History], rerun: set[str]) -> list[History]:
         """Those who need a run: their work, the tests or the machine changed, or they are named."""
-        now = self.assignment.tests, self.assignment.machine()
+        resets = {}
         for history in histories:
-            run = Run.load(history)
+            cells = (x for one in self.candidates(history) for x in one.notebook.get("cells", ()))
+            code = "\n".join(cell.source for cell in cells if is_code(cell))
+            run, now = Run.load(history), (self.assignment.tests, self.assignment.machine(code))
             if (run.tests, run.machine) != now or history.who in rerun:
-                self._keep_a_notebook_put_by_hand(history)
-                Run(*now, marked_on=run.marked_on).save(history)
-        return [history for history in histories if self._next(history)]
+                resets[history.who] = Run(*now, marked_on=run.marked_on)
+        stale = [x for x in histories if x.who in resets or self._next(x)]
+        if self.sandboxed and any(one.work for x in stale for one in self.candidates(x)):
+            with TemporaryDirectory() as empty:  # before any score is given up
+                sandbox.require(Path(empty), self.course.root)
+        backups.take(self.course, "grade")
+        for history in (history for history in stale if history.who in resets):
+            self._keep_a_notebook_put_by_hand(history)
+            resets[history.who].save(history)
+        return [history for history in stale if self._next(history)]
 
     def run_all(self, histories: list[History]) -> Iterator[History]:
-        """Yield each student as they finish."""
+        """Yield each student as they finish. Whoever ran out of time goes again last, alone."""
+        if not histories:
+            return
+        self._try_the_model_answers()
         pending = {history.who: history for history in histories}
-        workers = max(1, min(joblib.cpu_count(), MAX_WORKERS, len(pending)))
-        with suppress(BrokenProcessPool):
+        workers = min(joblib.cpu_count(), MAX_WORKERS, len(pending))
+        with suppress(BrokenProcessPool):  # then a worker was killed, perhaps for memory
             for who in self._in_workers(histories, workers):
-                yield pending.pop(who)
-        for history in pending.values():  # one of these killed its worker: try each alone
-            while taken := self._next(history):
-                try:
-                    list(self._in_workers([history], workers))
-                except BrokenProcessPool:
-                    cause = "its grading process was killed, perhaps for memory"
-                    self._fail(history, self._next(history) or taken, cause)
+                if not self._next(pending[who]):
+                    yield pending.pop(who)
+        for history in pending.values():
+            print(f"Trying {history.student.label} again, with the machine to itself.", flush=True)
+            self._settle(history, alone=True)
             yield history
+
+    def _model(self) -> dict[str, Any]:
+        """Which of the present tests the model answers fail, if they have been tried."""
+        path = self.course.attempts(self.name) / "model.json"
+        stored: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {}
+        return stored if stored.get("tests") == self.assignment.tests else {}
+
+    def _try_the_model_answers(self) -> None:
+        """A test that they fail cannot be fair. It may also be one that needs a single process."""
+        if self._model().get("fails") == []:
+            return
+        source = read_notebook(self.course.notebook("source", self.name))
+        step = Sandboxed(config=self.course.config(), sandboxed=self.sandboxed)
+        try:
+            step.run(source, self.course, self.name)
+        except Ungradable as error:
+            raise CourseError(f"the model answers cannot be run: {error}") from error
+        found = {"tests": self.assignment.tests, "fails": mishaps.failed_tests(source)}
+        write_json(self.course.attempts(self.name) / "model.json", found)
 
     def _in_workers(self, histories: list[History], workers: int) -> Iterator[str]:
         """Processes and not threads, because nbgrader changes the working directory."""
         parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(self._settle)(history) for history in histories)
+        yield from parallel(joblib.delayed(self._settle)(history, False) for history in histories)
 
     def _next(self, history: History) -> Candidate | None:
         taken = self.choice(history).taken
         return taken if taken and not self.has_run(history, taken) else None
 
-    def _settle(self, history: History) -> str:
+    def _settle(self, history: History, alone: bool) -> str:
         """If a notebook cannot be run, the choice falls to the attempt before it."""
+        how = {"sandboxed": self.sandboxed, "alone": alone}
         while taken := self._next(history):
             run = self._submit(history, taken)
             try:
-                converters.autograde(self.course, self.name, history.who)
-                executed = read_notebook(self.course.notebook("autograded", self.name, history.who))
-            except (Ungradable, CourseError) as error:
+                converters.autograde(self.course, self.name, history.who, **how)
+            except OutOfTime:
+                break
+            except Ungradable as error:
                 self._fail(history, taken, str(error))
                 continue
             finally:  # nbgrader keeps a marker's points, but asks for all of them again
                 marks.ask_again(self.course, self.name, history.who, run.marked_on)
-            run.notebook, run.notes = name_for(_content(taken)), _mishaps(executed)
+            run.notebook = name_for(_content(taken))
             run.save(history)
             if not self.has_run(history, taken):
                 self._fail(history, taken, "nbgrader recorded no points for it")
@@ -167,18 +179,3 @@ class Runner:
 
 def _content(taken: Candidate) -> bytes:
     return str(nbformat.writes(taken.notebook)).encode()
-
-
-def _mishaps(executed: NotebookNode) -> list[str]:
-    """Lost points that may be the fault of the grading machine, and not of the student."""
-    slow, missing = [], []
-    for cell in executed.cells:
-        errors = {out.ename: out.evalue for out in cell.get("outputs", []) if "ename" in out}
-        if "CellTimeoutError" in errors:
-            slow.append(converters.cell_label(cell))
-        missing += re.findall(r"named '(\w+)", errors.get("ModuleNotFoundError", ""))
-    # The student sees these notes, so they quote the notebook and never what it raised.
-    code = "\n".join(cell.source for cell in executed.cells)
-    absent = sorted(set(re.findall(r"\b(?:import|from) (\w+)", code)).intersection(missing))
-    notes = [f"ran out of time in {', '.join(slow)}"] if slow else []
-    return notes + ([f"not installed where it was graded: {', '.join(absent)}"] if absent else [])

@@ -1,15 +1,18 @@
 """An assignment as it stands now: its handout, its points, and what a run of it depends on."""
 
 import json
+import re
 import sys
-from importlib.metadata import distributions
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import packages_distributions, version
 
 from nbgrader.utils import is_grade, is_locked
 
 from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.store import marks
 from hfrl_lib.course.store.folder import CONFIG, Course, digest
-from hfrl_lib.course.store.notebooks import Handout, named_cells, read_notebook, texts_of
+from hfrl_lib.course.store.notebooks import Handout, is_code, named_cells, read_notebook, texts_of
 
 
 class Assignment:
@@ -38,6 +41,7 @@ class Assignment:
         self.points = {key: points[key] for key in source if key in points}  # in the reader's order
         data = {str(path): digest(content) for path, content in course.data_files(name).items()}
         self.tests = _digest([texts, points, data])
+        self._imported = imported_by("\n".join(c.source for c in source.values() if is_code(c)))
 
     def handouts(self) -> list[Handout]:
         """This assignment's student notebook, and then the others'."""
@@ -51,10 +55,28 @@ class Assignment:
         if self.course.remember_texts(self.name, texts_of(release)):
             self.course.save()
 
-    def machine(self) -> str:
-        """A digest of the settings and the packages. A mended time limit or import changes it."""
-        packages = sorted(f"{package.name} {package.version}" for package in distributions())
-        return _digest([sys.version, packages, digest((self.course.root / CONFIG).read_bytes())])
+    def machine(self, code: str) -> str:
+        """A digest of the settings, and of the packages that the tests or `code` import.
+
+        So a mended time limit changes it, and so does installing a module that was missing.
+        """
+        versions = {name: _versions(name) for name in self._imported | imported_by(code)}
+        return _digest([sys.version, versions, digest((self.course.root / CONFIG).read_bytes())])
+
+
+def imported_by(code: str) -> set[str]:
+    """Whatever might be a top-level module in an import, even in a cell that does not parse."""
+    lists = re.findall(r"\b(?:import|from) +([\w., ]+)", code)
+    return {name for names in lists for name in re.findall(r"(?<![\w.])\w+", names)}
+
+
+@cache
+def _owners() -> Mapping[str, list[str]]:
+    return packages_distributions()
+
+
+def _versions(module: str) -> list[str]:
+    return sorted(map(version, _owners().get(module, [])))
 
 
 def _digest(value: object) -> str:

@@ -3,7 +3,10 @@
 import hashlib
 import json
 import re
+import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,17 +18,8 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from hfrl_lib.course.errors import CourseError
 
-FORMAT = 2  # of hfrl.json and `attempts`. Raise it when an older release would misread them.
+FORMAT = 3  # of hfrl.json and `attempts`. Raise it when an older release would misread them.
 SETTINGS, CONFIG = "hfrl.json", "nbgrader_config.py"
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """Course format 1's record of a submission: whose it is, and what went wrong."""
-
-    student: str
-    failure: str | None
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,10 +31,12 @@ class Course:
     released: dict[str, str]
     # For each assignment, every wording of its cells that students may hold. See `texts_of`.
     texts: dict[str, dict[str, str]] = field(default_factory=dict)
+    tables: dict[str, str] = field(default_factory=dict)  # a digest of each, as hfrl wrote it
+    format: int = FORMAT
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """The course that `hfrl assign` made in `folder`."""
+        """The course that `hfrl assign` made in `folder`. To change it, see `opening`."""
         root = course_root(folder)
         if not (root / SETTINGS).is_file():
             raise CourseError(f"{folder} is not a course folder: make one with hfrl assign")
@@ -51,14 +47,15 @@ class Course:
                     f"{folder} has course format {settings['format']}, and this release reads up "
                     f"to {FORMAT}: upgrade hfrl-lib"
                 )
-            texts = dict(settings.get("texts", {}))
-            return cls(root, int(settings["seed"]), dict(settings["released"]), texts)
+            records = (dict(settings.get(name, {})) for name in ("released", "texts", "tables"))
+            released, texts, tables = records
+            return cls(root, int(settings["seed"]), released, texts, tables, settings["format"])
         except (ValueError, KeyError, TypeError) as error:
             raise CourseError(f"{root / SETTINGS} is damaged: {error!r}") from error
 
     def save(self) -> None:
-        settings = {"seed": self.seed, "released": self.released, "texts": self.texts}
-        write_json(self.root / SETTINGS, {"format": FORMAT, **settings})
+        names = ("format", "seed", "released", "texts", "tables")
+        write_json(self.root / SETTINGS, {name: getattr(self, name) for name in names})
 
     def remember_texts(self, assignment: str, texts: dict[str, str]) -> bool:
         """Returns whether any was new, so that the course needs saving."""
@@ -106,18 +103,13 @@ class Course:
             if name.suffix != ".ipynb" and not any(p.startswith((".", "__")) for p in name.parts)
         }
 
-    def receipt_path(self, assignment: str, student_id: str) -> Path:
-        return self.notebook("submitted", assignment, student_id).with_name("receipt.json")
-
-    def receipts(self, assignment: str) -> dict[str, Receipt]:
-        """What course format 1 left, by nbgrader's id."""
-        receipts = {}
-        for path in self.root.glob(f"submitted/*/{assignment}/receipt.json"):
-            try:
-                receipts[path.parents[1].name] = Receipt(**json.loads(path.read_bytes()))
-            except (ValueError, TypeError) as error:
-                raise CourseError(f"{path} is damaged: delete it, and grade again") from error
-        return dict(sorted(receipts.items(), key=lambda item: item[1].student.casefold()))
+    def put_aside(self, path: Path) -> Path:
+        """Move one of the course's files to `replaced`, under a name that is free."""
+        usual = self.root / "replaced" / path.relative_to(self.root)
+        numbered = (usual.with_stem(f"{usual.stem}-{n}") for n in count(2))
+        target = next(free for free in chain([usual], numbered) if not free.exists())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return path.rename(target).relative_to(self.root)
 
 
 def course_root(folder: Path) -> Path:
@@ -125,6 +117,17 @@ def course_root(folder: Path) -> Path:
     if special := re.search(r"[\[*?%]", str(root)):  # it goes unescaped into globs and a URL
         raise CourseError(f"nbgrader cannot use {root}: choose a path without {special[0]}")
     return root
+
+
+def make_private(root: Path) -> None:
+    """It holds solutions and grades. A folder with the setgid bit is meant for its group."""
+    mode = stat.S_IMODE(root.stat().st_mode)
+    with suppress(PermissionError):  # someone else in that group owns it
+        root.chmod(mode & ~(stat.S_IRWXO if mode & stat.S_ISGID else stat.S_IRWXO | stat.S_IRWXG))
+    if not (root / ".gitignore").exists():
+        write_whole(
+            root / ".gitignore", b"# Solutions and students' work: keep them out of git.\n*\n"
+        )
 
 
 def student_id(student: str) -> str:

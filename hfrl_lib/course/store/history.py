@@ -39,7 +39,7 @@ class Attempt:
     stamp: int | None = None  # the LMS's order: its time, or Canvas's number for the last file
     late: bool = False
     plain_name: str = ""  # the student, if the files' names are not read as an LMS's
-    inherited: list[str] | None = None  # the notes on it, if it was graded in course format 1
+    inherited: list[str] | None = None  # see format_1.py
 
     @property
     def notebooks(self) -> list[File]:
@@ -60,6 +60,7 @@ class History:
     dropped: bool = False
     # The instructor's choice: which attempt, which of its notebooks, and of how many attempts.
     choice: tuple[int, str, int] | None = None
+    accepted: list[str] = field(default_factory=list)  # each caution, after its work's digest
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -70,7 +71,7 @@ class History:
                 attempt.senders = [Student(**student) for student in fields["senders"]]
                 attempt.files = [File(**file) for file in fields["files"]]
             choice = stored["choice"] and tuple(stored["choice"])
-            return cls(path.parent, attempts, stored["dropped"], choice)
+            return cls(path.parent, attempts, stored["dropped"], choice, stored.get("accepted", []))
         except (ValueError, KeyError, TypeError) as error:
             raise CourseError(f"{path} is damaged: restore it from a copy") from error
 

@@ -1,6 +1,7 @@
 """What we ask of nbgrader's gradebook."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,13 @@ def ask_again(course: Course, assignment: str, student_id: str, names: Container
         for grade in _marked(gradebook, assignment, student_id):
             grade.needs_manual_grade = grade.name in names
         gradebook.db.commit()
+
+
+def forget(course: Course, student_ids: Iterable[str]) -> None:
+    with course.gradebook() as gradebook:
+        for student_id in student_ids:
+            with suppress(MissingEntry):
+                gradebook.remove_student(student_id)
 
 
 def _mark(grade: Any, changed: Container[str]) -> Mark:

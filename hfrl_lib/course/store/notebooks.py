@@ -7,7 +7,7 @@ or stripped of its metadata, so it is given the handout with the student's work 
 import copy
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,15 @@ def named_cells(notebook: NotebookNode) -> dict[str, NotebookNode]:
     return {name: cell for name, cell in zip(names, notebook.cells, strict=True) if name}
 
 
+def is_code(cell: NotebookNode) -> bool:
+    return bool(cell.cell_type == "code")
+
+
+def problem_of(cell_name: str) -> str:
+    """A cell named `q1_law-hidden` belongs to the problem `q1_law`."""
+    return cell_name.partition("-")[0]
+
+
 def texts_of(notebook: NotebookNode, answers: bool = True) -> dict[str, str]:
     """For a digest of each cell's text, the cell's name, or "" if it has none or several do."""
     named = named_cells(notebook)
@@ -75,6 +84,10 @@ def texts_of(notebook: NotebookNode, answers: bool = True) -> dict[str, str]:
     counts = Counter(_key(cell.source) for cell in notebook.cells)
     names = {_key(cell.source): name for name, cell in named.items()}
     return {key: names.get(key, "") if count == 1 else "" for key, count in counts.items()}
+
+
+def was_released(cell: NotebookNode, texts: Container[str]) -> bool:
+    return not cell.source.strip() or _key(cell.source) in texts
 
 
 def _key(text: str) -> str:
@@ -135,6 +148,12 @@ class Handout:
 
     def is_blank(self, cells: Sequence[Cell]) -> bool:
         return not any(map(self._is_work, cells))
+
+    def lacking(self, cells: Sequence[Cell]) -> list[str]:
+        """The problems of which `cells` have no trace, as in a handout from before they came."""
+        present = {problem_of(name) for name in self._originals(cells)}
+        graded = (problem_of(name) for name, cell in self.cells.items() if is_solution(cell))
+        return [problem for problem in dict.fromkeys(graded) if problem not in present]
 
     def filled_in(self, cells: Sequence[Cell]) -> tuple[NotebookNode, list[str]]:
         """The handout with the student's answers and added cells, and notes on any repair."""

@@ -45,8 +45,8 @@ def _files(course: Course, assignment: str) -> dict[str, str]:
         "generated-two-notebooks_LATE_3_103_draft.ipynb": half,
         f"generated-two-notebooks_LATE_3_109_{name}": complete,
         f"generated-tests-deleted_4_104_{assignment} (1).ipynb": untested,
-        f"generated-endless-loop_5_105_{name}": _ending_with(half, "while True:\n    pass"),
-        f"generated-kernel-killed_6_106_{name}": _ending_with(half, "import os\n\nos._exit(1)"),
+        f"generated-endless-loop_5_105_{name}": _with(half, "while True:\n    pass"),
+        f"generated-kernel-killed_6_106_{name}": _with(half, "import os\n\nos._exit(1)"),
     }
     files = {filename: str(nbformat.writes(notebook)) for filename, notebook in notebooks.items()}
     files[f"generated-truncated_7_107_{name}"] = nbformat.writes(complete)[:1000]
@@ -54,7 +54,7 @@ def _files(course: Course, assignment: str) -> dict[str, str]:
     return files
 
 
-def _ending_with(notebook: NotebookNode, code: str) -> NotebookNode:
+def _with(notebook: NotebookNode, code: str) -> NotebookNode:
     longer = copy.deepcopy(notebook)
-    longer.cells.append(v4.new_code_cell(code))
+    longer.cells.insert(0, v4.new_code_cell(code))
     return longer
