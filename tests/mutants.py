@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 import sys
 from contextlib import contextmanager
 
@@ -16,8 +17,8 @@ NAMES = dict(PAIRS) | {b: a for a, b in PAIRS}
 FORGOTTEN = ("reversed", "abs", "sqrt", "min", "max", "minimum", "maximum", "log", "clip")
 
 
-def _slips(node):
-    """What might stand in the place of `node`."""
+def _slips(node, variables, loops):
+    """What might stand for `node`. `variables` are the loops', and `loops` count to an end."""
     if isinstance(node, ast.BinOp):
         yield from (node.left, node.right)
         if type(node.op) in OPERATORS:
@@ -37,6 +38,23 @@ def _slips(node):
         yield from node.args[:1]
     elif isinstance(node, ast.AugAssign):
         yield ast.Assign([node.target], node.value, lineno=0)
+    elif isinstance(node, ast.Tuple) and all(isinstance(x, ast.Name) for x in node.elts):
+        for i in range(len(node.elts)) if isinstance(node.ctx, ast.Load) else ():
+            for stale in sorted(variables):  # as in P[s, a] for P[s, best]
+                names = [*node.elts[:i], ast.Name(stale, ast.Load()), *node.elts[i + 1 :]]
+                yield ast.Tuple(names, ast.Load())
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in variables:
+        yield from (ast.Name(other, ast.Load()) for other in sorted(variables))
+    elif isinstance(node, ast.Call) and ast.unparse(node.func) == "range":
+        *start, end = node.args[:2]
+        later = ast.BinOp(start[0] if start else ast.Constant(0), ast.Add(), ast.Constant(1))
+        yield ast.Call(node.func, [later, end], [])
+        yield ast.Call(node.func, [*start, ast.BinOp(end, ast.Sub(), ast.Constant(1))], [])
+    elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
+        yield ast.Pass()
+        for counter, end in sorted(loops):  # its first or last entry is left unset
+            for skipped in ("0", f"{end} - 1"):
+                yield ast.parse(f"{counter} == {skipped} or exec({ast.unparse(node)!r})").body[0]
     elif isinstance(node, ast.Break):
         yield ast.Continue()
 
@@ -45,8 +63,11 @@ def mutants(source):
     """Each is (the line that changed, the whole source)."""
     tree = ast.parse(source)
     lines, seen = ast.unparse(tree).split("\n"), {ast.unparse(tree)}
+    heads = [node for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)]
+    variables = {x.id for head in heads for x in ast.walk(head.target) if isinstance(x, ast.Name)}
+    loops = set(re.findall(r"for (\w+) in (?:reversed\()?range\((\w+)\)+:", ast.unparse(tree)))
     for i, node in enumerate(ast.walk(tree)):
-        for slip in _slips(node):
+        for slip in _slips(node, variables, loops):
             changed = copy.deepcopy(tree)
             target = list(ast.walk(changed))[i]
 
@@ -65,15 +86,14 @@ def at_most(lines, filename):
     """Stop a slip's endless loop, after this many lines of the code compiled as `filename`."""
 
     def count(frame, event, argument):
-        nonlocal lines
-        lines -= 1
-        if lines < 0:
+        used[0] += 1
+        if used[0] > lines:
             raise TimeoutError
         return count
 
-    outer = sys.gettrace()
+    used, outer = [0], sys.gettrace()
     sys.settrace(lambda frame, *_: count if frame.f_code.co_filename == filename else None)
     try:
-        yield
+        yield used
     finally:
         sys.settrace(outer)

@@ -1,6 +1,7 @@
 """The library's layout: imports point down, and the part that a student reads stays short."""
 
 import ast
+import re
 from pathlib import Path
 
 import hfrl_lib
@@ -48,3 +49,14 @@ def test_imports_point_down():
 def test_a_student_reads_under_2500_lines():
     read = [path for path in LIBRARY.rglob("*.py") if entry(path) in FOR_STUDENTS]
     assert sum(len(path.read_text("utf-8").splitlines()) for path in read) < 2500
+
+
+def test_the_courses_imports_point_down():
+    order = ["errors", "lms", "store", "receive", "run", "report", "formgrader", "starter"]
+    order += ["assign", "grade", "cli", "__init__"]
+    for path in (LIBRARY / "course").rglob("*.py"):
+        own = path.relative_to(LIBRARY / "course").parts[0].removesuffix(".py")
+        for used in re.findall(
+            r"from hfrl_lib\.course(?:\.| import )(\w+)", path.read_text("utf-8")
+        ):
+            assert order.index(used) <= order.index(own), (path, used)

@@ -28,6 +28,9 @@ jobs:
       - name: Take the newest dependencies, once a week
         if: github.event_name == 'schedule'
         run: uv lock --upgrade
+      - name: Allow the sandbox that grading uses
+        if: runner.os == 'Linux'
+        run: sudo apt-get install -y bubblewrap && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: uv run --frozen --all-extras python -m hfrl_lib._engine.compiler
       - run: uv run --frozen --all-extras pytest -n 2 --dist loadfile
 

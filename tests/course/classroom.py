@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import sys
 import zipfile
 from pathlib import Path
 
@@ -151,7 +152,8 @@ def snapshot(folder):
 
 
 def hfrl(*arguments):
-    return main([str(argument) for argument in arguments])
+    bare = sys.platform != "linux" and arguments[0] in ("grade", "attempts")
+    return main([*map(str, arguments), *["--no-sandbox"] * bare])
 
 
 def table(course, assignment="ps1"):

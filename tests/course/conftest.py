@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -13,7 +14,8 @@ def pristine_course(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("pristine")
     course = make_course(folder / "course", tiny_masters(folder))
-    Runner(Assignment(Course.open(course), "ps1"))._try_the_model_answers()  # once for all copies
+    runner = Runner(Assignment(Course.open(course), "ps1"), sandboxed=sys.platform == "linux")
+    runner._try_the_model_answers()  # once, for all the copies
     return course
 
 

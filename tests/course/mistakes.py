@@ -42,6 +42,23 @@ def best_chance(P, r, H, m):
         V = new
     return V[:, 0], policy
 """
+CERTIFICATE_BY_LOOPS = """
+def certify(P_hat, r, b, H):
+    S, A = r.shape
+    policy, L, U = np.zeros((H, S), int), np.zeros(S), np.zeros(S)
+    for h in reversed(range(H)):
+        new_L, new_U = np.zeros(S), np.zeros(S)
+        for s in range(S):
+            Q = np.zeros(A)
+            for a in range(A):
+                Q[a] = r[s, a] + b[s, a] + P_hat[s, a] @ U
+            best = np.argmax(Q)
+            policy[h, s] = best
+            new_U[s] = min(Q[best], 1)
+            new_L[s] = max(r[s, best] - b[s, best] + P_hat[s, best] @ L, 0)
+        L, U = new_L, new_U
+    return policy, L, U
+"""
 BUDGET_BY_LOOPS = """
 def variance_budget(P, V):
     H, S = len(V) - 1, len(P)
@@ -269,6 +286,10 @@ _TARGET = {
             ),
         },
     ),
+    "leaves this step's reward out of the argmax": Mistake(
+        "does not attain them",
+        {"policy[h] = Q.argmax(axis=1)": "policy[h] = ahead[:, :, :-1].argmax(axis=1)"},
+    ),
 }
 _CERTIFICATE = {
     "lets L choose": Mistake(
@@ -322,6 +343,9 @@ _CERTIFICATE = {
     ),
     "takes the largest bonus off L": Mistake(
         "the bonus of the action", {"r - b + ": "r - b.max(axis=1, keepdims=True) + "}
+    ),
+    "moves L by the loop's last action": Mistake(
+        "variable stale", {"P_hat[s, best] @ L": "P_hat[s, a] @ L"}, CERTIFICATE_BY_LOOPS
     ),
 }
 

@@ -1,5 +1,7 @@
 """The formgrader's page and buttons, with the settings that a course gives them."""
 
+import sys
+
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
@@ -63,6 +65,7 @@ def buttons(course):
     return NbGraderAPI(CourseDirectory(config=config), config=config)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the Autograde button needs the sandbox")
 def test_its_buttons_do_as_hfrl_does(course, buttons, tmp_path, monkeypatch):
     monkeypatch.setenv("A_TOKEN", "secret")
     code = f"import os; print(os.environ.get('A_TOKEN', 'no token'))\n{PASSES_ONLY_VISIBLE}"

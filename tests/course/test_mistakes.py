@@ -10,6 +10,7 @@ import pytest
 
 from tests.course.answers import ALSO_RIGHT, MORE_RIGHT, changed
 from tests.course.mistakes import MISTAKES, TOO_SLOW
+from tests.mutants import at_most, mutants
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -121,3 +122,25 @@ def test_every_coding_problem_has_its_mistakes(name):
     coded = {cell.removesuffix("-code") for cell in sources(name) if cell.endswith("-code")}
     assert coded == set(MISTAKES[name])
     assert all(len(mistakes) >= 10 for mistakes in MISTAKES[name].values())
+
+
+@pytest.mark.parametrize(("name", "problem"), PROBLEMS)
+def test_a_slip_that_would_fail_the_hidden_tests_fails_a_visible_one(name, problem):
+    bases = {mistake.base for mistake in MISTAKES[name][problem].values() if mistake.base}
+    allowed, unseen = {}, []
+    for base in [answer(name, problem, {}), *sorted(bases)]:
+        with at_most(10**9, "answer") as used:  # a slip may take a few times as long, and no more
+            right = notebook_with(name, compile(base, "answer", "exec"))
+            assert visible_failure(name, problem, right) is None
+        allowed[base] = 5 * used[0]
+    slips = [(base, *slip) for base in allowed for slip in mutants(base)]
+    for base, line, source in slips:
+        namespace = notebook_with(name, compile(source, "answer", "exec"))
+        try:
+            with at_most(allowed[base], "answer"):
+                exec(sources(name)[f"{problem}-visible"], namespace)
+        except Exception:
+            continue
+        if any(hidden_failure(name, problem, namespace, seed) for seed in range(2)):
+            unseen.append(line)
+    assert unseen == [] and len(slips) > 20

@@ -37,4 +37,4 @@ def _output(output: NotebookNode) -> NotebookNode:
         return output
     pictures = (kind for kind in PICTURES if re.fullmatch(r"[\w+/=\s]+", output.data.get(kind, "")))
     kind = next(pictures, "text/plain")
-    return v4.new_output("display_data", {kind: output.data.get(kind, "")})
+    return NotebookNode(v4.new_output("display_data", {kind: output.data.get(kind, "")}))

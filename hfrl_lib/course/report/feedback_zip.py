@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hfrl_lib.course.errors import CourseError
 from hfrl_lib.course.lms import SYSTEMS
+from hfrl_lib.course.lms.base import Lms
 from hfrl_lib.course.report.results import Result, list_of
 from hfrl_lib.course.report.sent import Sent
 
@@ -33,7 +34,7 @@ def write(
     """Returns whether every page is there."""
     page = f"{assignment}-feedback.html"
     names = [
-        (lms := SYSTEMS.get(one.student.lms)) and lms.name_in_zip(one.student, one.files, page)
+        SYSTEMS.get(one.student.lms, Lms()).name_in_zip(one.student, one.files, page)
         for one in results
     ]
     packed, left_out = {}, []

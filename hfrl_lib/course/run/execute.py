@@ -195,6 +195,6 @@ def _output(kind: str, content: str, from_the_tests: bool) -> NotebookNode:
         data = {kind: base64.b64encode(base64.b64decode(content)).decode()}
         return NotebookNode(output_type="display_data", data=data, metadata={})
     if kind == "result" and from_the_tests and content:
-        return v4.new_output("execute_result", {"text/plain": content})
+        return NotebookNode(v4.new_output("execute_result", {"text/plain": content}))
     text = content + "\n" * (kind != "printed")
     return NotebookNode(output_type="stream", name="stdout", text=text)

@@ -44,7 +44,7 @@ class Watchdog(threading.Thread):
         self.deadline, self.cause = float("inf"), ""
 
     def run(self) -> None:
-        while not self.cause and not self._over.wait(0.05):
+        while not self.cause and not self._over.wait(0.1):
             self.cause = self._excess()
         for root in self._roots:
             with suppress(self._gone):

@@ -19,8 +19,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-_COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
-_FROM_TEXT = {kind.__name__: kind for kind in (complex, Fraction, Decimal)}
+_COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+_FROM_TEXT: dict[str, Any] = {kind.__name__: kind for kind in (complex, Fraction, Decimal)}
 _COPIED_BACK = (np.ndarray, list, dict, set)  # arguments that a test may expect to have changed
 
 
@@ -79,7 +79,8 @@ class Student:
     """The tests' side. `ask` takes a question to the student's process, and brings its reply."""
 
     def __init__(self, ask: Callable[[str], Any]) -> None:
-        self._ask, self.names = ask, Remote(self, 0)
+        self._ask = ask
+        self.names: Any = Remote(self, 0)
 
     def call(self, function: Any, /, *given: Any, **named: Any) -> Any:
         class Writer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -166,7 +167,7 @@ def _exception(name: str, kind: str, message: str) -> BaseException:
     """One that a test can catch as it would the original, and that cannot end the tests."""
     if name == CellTimeoutError.__name__:
         return CellTimeoutError()
-    base = getattr(builtins, kind, None)
+    base: Any = getattr(builtins, kind, None)
     usable = isinstance(base, type) and issubclass(base, Exception)
     namesake: type[Exception] = type(name, (base if usable else Exception,), {})
     return namesake.__new__(namesake, message)

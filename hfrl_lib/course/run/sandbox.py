@@ -76,10 +76,10 @@ def _user_packages() -> list[str]:
 def _readable() -> Iterator[Path]:
     """Only a prefix's usual parts, since the rest of that folder may be the instructor's."""
     interpreter = Path(getattr(sys, "_base_executable", sys.executable))
-    prefixes = ["/", "/usr", "/usr/local", sys.base_prefix, sys.prefix]
+    prefixes = map(Path, ["/", "/usr", "/usr/local", sys.base_prefix, sys.prefix])
     for prefix in [*prefixes, interpreter.parents[1], interpreter.resolve().parents[1]]:
-        if Path(prefix) not in (Path.home(), Path.home() / ".local"):
-            yield from (Path(prefix, part) for part in _PARTS_OF_A_PREFIX)
+        if prefix not in (Path.home(), Path.home() / ".local"):
+            yield from (prefix / part for part in _PARTS_OF_A_PREFIX)
     yield from map(Path, [sys.executable, *site.getsitepackages(), *_user_packages()])
     yield from map(Path, ["/etc/ld.so.cache", "/etc/alternatives", "/etc/matplotlibrc"])
     yield Path(hfrl_lib.__file__).parent

@@ -121,7 +121,7 @@ class Alarm:
 class Worker:
     def __init__(self) -> None:
         self.orders, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        self.shell = Shell.instance(
+        self.shell: Any = Shell.instance(
             config=Config({"HistoryManager": {"enabled": False}}),
             display_pub_class=Displayed,
             displayhook_class=LastValue,

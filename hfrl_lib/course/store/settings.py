@@ -6,7 +6,6 @@ GRADING_STEPS = [
     "nbgrader.preprocessors.LimitOutput",
     "nbgrader.preprocessors.SaveAutoGrades",
     "nbgrader.preprocessors.AssignLatePenalties",
-    "nbgrader.preprocessors.CheckCellMetadata",
 ]
 _STEPS = "".join(f'    "{step}",\n' for step in GRADING_STEPS)
 FOR_THE_FORMGRADER = f"""
