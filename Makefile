@@ -9,10 +9,13 @@ BUILD = HFRL_BUILD_FROM=$(EXECUTED) $(RUN) jupyter-book build . -W -n --keep-goi
 # The checks start Python hundreds of times, and without cached bytecode each start takes seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: engine notebooks book site pdf lab tidy test test-site lint bench verdict headline
+.PHONY: environment engine notebooks book site pdf lab tidy test test-site lint bench verdict headline
 
 book: notebooks
 	$(MAKE) site
+
+environment: $(UV)
+	$(UV) sync --frozen --all-extras
 
 engine: $(UV)
 	$(RUN) python -m hfrl_lib._engine.compiler

@@ -87,16 +87,15 @@ def with_links(text: str, page: Path) -> str:
         each = rf"(?:{kind}s? )?({NUMBER})"
         return re.sub(each, lambda one: link(one[0], one[1], kind), found[0])
 
-    if page.suffix == ".ipynb":
-        text = text.replace("](#", f"]({page.name}#")
+    text = text.replace("](#", f"]({page.name}#")
 
     def section(found: re.Match[str]) -> str:
         """JupyterLab names a heading of a reference page by its own text, in its own case."""
-        target = (page.parent / found[1] if found[1] else page).read_text(encoding="utf-8")
+        target = (page.parent / found[1]).read_text(encoding="utf-8")
         names = {default_slugify(x): x.replace(" ", "-") for x in re.findall("#+ (.*)", target)}
         return f"]({found[1]}#{names.get(default_slugify(found[2]), found[2])})"
 
-    text = re.sub(r"\]\(((?:[\w./-]+\.md)?)#([^)]+)\)", section, text)
+    text = re.sub(r"\]\(([\w./-]+\.md)#([^)]+)\)", section, text)
     text = re.sub(r"\.ipynb#(?!cell-id=)", ".ipynb#cell-id=", re.sub(MADE_HERE, r"\1", text))
     return re.sub(f"{LEFT_ALONE}|{MENTION}", mention, text)
 

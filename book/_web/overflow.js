@@ -2,7 +2,7 @@
 // at a plus sign would otherwise read as complete.
 import { all, make } from "./elements.js";
 
-const MAY_SCROLL = "div.math, p:has(span.math), .pst-scrollable-table-container, .cell_output .text_html, pre";
+const MAY_SCROLL = "div.math, mjx-container[display], p:has(span.math), .pst-scrollable-table-container, .cell_output .text_html, pre";
 const signs = new Map();
 
 function mark(element, wide) {

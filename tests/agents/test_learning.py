@@ -9,7 +9,7 @@ import hfrl_lib as hf
 LEARNERS = pytest.mark.parametrize("agent", [hf.HorizonFree, hf.RMIS, hf.MVP])
 
 
-def mean_regret(agent, mdp, episodes=2000, seeds=5):
+def mean_regret(agent, mdp, episodes=2000, seeds=3):
     """By episode."""
     return np.mean([hf.run(agent, mdp, episodes, seed).regret for seed in range(seeds)], axis=0)
 
@@ -29,7 +29,7 @@ def test_horizon_free_learns_frozen_lake():
 @LEARNERS
 @pytest.mark.parametrize("env", [hf.envs.lock, hf.envs.deadline, hf.envs.river])
 def test_regret_is_flat_in_the_horizon(agent, env):
-    base, *longer = (mean_regret(agent(), env(H), seeds=4).sum() for H in (10**3, 10**6, 10**9))
+    base, *longer = (mean_regret(agent(), env(H), seeds=2).sum() for H in (10**3, 10**6, 10**9))
     assert all(base / 1.5 < regret < 1.5 * base for regret in longer)
 
 

@@ -7,11 +7,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from nbformat import v4
 
 from hfrl_lib.course.assign import assign
-from hfrl_lib.course.run import converters
+from hfrl_lib.course.run import converters, steps
 from hfrl_lib.course.store import assignment, marks
 from hfrl_lib.course.store.folder import Course
+from hfrl_lib.course.store.notebooks import is_code
 from tests.course.classroom import (
     PASSES_ONLY_VISIBLE,
     RIGHT,
@@ -151,6 +153,15 @@ def test_what_makes_unchanged_work_run_again(course, grade, runs):
     assert runs == ["ann"] * 4
 
 
+def in_this_process(notebook, *_):
+    names = {}
+    for cell in filter(is_code, notebook.cells):
+        try:
+            exec(cell.source, names)
+        except AssertionError:
+            cell.outputs = [v4.new_output("error", ename="AssertionError")]
+
+
 class Killed(BaseException):
     """No handler of ours catches it."""
 
@@ -158,6 +169,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("proof", ["Proof.", "Another proof."])
 def test_a_kill_at_any_save_changes_no_result(proof, course, grade, runs, tmp_path, monkeypatch):
     """Once killed, nothing more is saved: not even by a `finally` block."""
+    monkeypatch.setattr(steps, "execute", in_this_process)  # dozens of runs, of our own code
     grade("first", {"ann.ipynb": work(course, PASSES_ONLY_VISIBLE, "Proof.")})
     mark(course, "ann", 4)
     late = as_folder(tmp_path / "late", {"ann.ipynb": work(course, proof=proof)})

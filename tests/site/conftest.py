@@ -51,7 +51,8 @@ def page(browser, faults):
         faults.append(f"request to {route.request.url}")
         route.abort()
 
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    size = {"width": 1280, "height": 900}
+    with browser.new_context(viewport=size, reduced_motion="reduce") as context:
         context.route(leaves, stop)
         tab = context.new_page()
         tab.set_default_timeout(120_000)

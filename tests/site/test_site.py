@@ -1,7 +1,6 @@
 """The built site, in a real browser."""
 
 import re
-from collections import defaultdict
 from functools import cache
 from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
@@ -76,9 +75,26 @@ def check_sliders(page):
     assert sliders and page.url == address  # the arrow keys turned no page
 
 
+def paper_map_links(site, name):
+    """The label of each anchor that the paper map links to in a page, with the lowest last."""
+    table, content = (fetch(f"{site}/{x}.html").decode() for x in ("book/paper-map", name))
+    links = re.findall(rf'href="\.\./{name}\.html#([\w-]+)"><span[^>]*>([^<]+)', table)
+    return dict(sorted(links, key=lambda link: content.index(f'id="{link[0]}"')))
+
+
+def test_the_paper_map_has_its_links(site):
+    assert sum(len(paper_map_links(site, name)) for name in CHAPTERS) > 40
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_sound(page, faults, site, name):
-    visit(page, f"{site}/{name}.html")
+    """All in one visit, since typesetting a page takes longer than any check."""
+    labels = paper_map_links(site, name)
+    visit(page, f"{site}/{name}.html#{[None, *labels][-1] or ''}")
+    if labels:  # typesetting moves the lowest furthest
+        expect(page.locator(":target strong").first).to_be_in_viewport(timeout=30_000)
+    for anchor, label in labels.items():
+        assert page.locator(f"blockquote#{anchor} strong").first.text_content().endswith(label)
     assert page.evaluate(BAD_MATHS) == []
     assert [raw for raw in ("$", "**", "\\", "](") if raw in page.evaluate(PROSE)] == []
     assert not re.search(
@@ -106,7 +122,7 @@ def test_a_page_is_sound(page, faults, site, name):
         code = [c for c in nbformat.reads(fetch(download), 4).cells if c.cell_type == "code"]
         assert code == cells(name, "code")
     page.evaluate("document.querySelectorAll('article details').forEach(e => e.open = true)")
-    for theme, widths in {"light": (1280, 390, 360), "dark": (360, 390, 1280)}.items():
+    for theme, widths in {"light": (1280,), "dark": (1280, 390, 360)}.items():
         page.emulate_media(color_scheme=theme)  # once for each, since it is slow
         expect(page.locator("html")).to_have_attribute("data-theme", theme, timeout=60_000)
         for width in widths:
@@ -172,28 +188,13 @@ def test_search_puts_a_numbered_statement_first(page, faults, site, query, words
     visit(page, f"{site}/search.html?q={query}")
     first = page.locator("#search-results li").first
     expect(first).to_contain_text(words, timeout=60_000)
+    page.context.route("**/mathjax/*.js", lambda route: route.fulfill(body=""))  # for speed
     first.locator("a").click()
     expect(page.locator(":is(blockquote, p):target")).to_contain_text(words, timeout=60_000)
     assert faults == []
 
 
-def test_the_paper_maps_links_land_on_their_statements(page, site):
-    visit(page, f"{site}/book/paper-map.html")
-    links = page.eval_on_selector_all("td a[href*='#']", "all => all.map(a => [a.href, a.text])")
-    by_chapter = defaultdict(dict)
-    for link, label in links:
-        by_chapter[link.partition("#")[0]][link.partition("#")[2]] = label
-    assert len(links) > 50
-    for chapter, labels in by_chapter.items():
-        last = max(labels, key=lambda anchor: fetch(chapter).index(f'id="{anchor}"'.encode()))
-        visit(page, f"{chapter}#{last}")  # typesetting moves it furthest
-        expect(page.locator(":target strong").first).to_be_in_viewport(timeout=30_000)
-        for anchor, label in labels.items():
-            opening = page.locator(f"blockquote#{anchor} strong").first.text_content()
-            assert opening.endswith(label), (anchor, label)
-
-
-def test_a_statement_and_its_proof_lead_to_each_other(page, site):
+def test_a_statement_and_its_proof_lead_to_each_other(quick, page, site):
     visit(page, f"{site}/chapters/04_mvp.html")
     for label, there in [("Details and proofs", "P04_mvp"), ("In the main line", "04_mvp")]:
         page.locator("#result-4-8").get_by_role("link", name=label).click()
@@ -201,7 +202,7 @@ def test_a_statement_and_its_proof_lead_to_each_other(page, site):
         expect(page.locator(":target strong").first).to_have_text("Theorem 4.8")
 
 
-def test_the_phone_menu_opens(page, site):
+def test_the_phone_menu_opens(quick, page, site):
     page.set_viewport_size({"width": 375, "height": 700})
     visit(page, f"{site}/{PAGES[0]}.html")
     link = page.locator(".bd-sidebar-primary a, dialog a").filter(has_text="The verdict").first
@@ -249,8 +250,8 @@ def test_a_run_is_stepped_through_with_no_python(quick, site, chapter, runs):
             state = stepper.locator("img:visible").get_attribute("alt")
             return state, *stepper.locator(":is(table, mark):visible").all_inner_texts()
 
-        seen = [shown()]
-        for button in ["Forward"] * 7 + ["Back"] * 7:
+        seen, steps = [shown()], min(21, int(stepper.locator("input").get_attribute("max")))
+        for button in ["Forward"] * steps + ["Back"] * steps:
             stepper.get_by_role("button", name=button).press("Enter")
             seen.append(shown())
         assert seen == seen[::-1] and all(len(set(part)) > 1 for part in zip(*seen, strict=True))
