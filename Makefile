@@ -53,7 +53,7 @@ test: engine
 	HFRL_EXECUTED=$(EXECUTED) $(PYTEST)
 
 test-site: $(UV) _build/html/index.html
-	$(RUN) pytest -n 3 --dist worksteal tests/site
+	$(RUN) pytest -n 3 --dist worksteal tests/site -m "$(ONLY)"
 
 lint: $(UV)
 	$(RUN) ruff check

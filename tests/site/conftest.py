@@ -10,6 +10,14 @@ from playwright.sync_api import sync_playwright
 from tests.book import SITE
 
 
+def sampled(pages, *prefixes):
+    """`pages` as parameters. A chapter that begins with none of `prefixes` is `exhaustive`."""
+    kept = ("book/", *(f"chapters/{prefix}_" for prefix in prefixes))
+    return [
+        pytest.param(x, marks=[pytest.mark.exhaustive] * (not x.startswith(kept))) for x in pages
+    ]
+
+
 class Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
@@ -17,7 +25,8 @@ class Quiet(SimpleHTTPRequestHandler):
 
 @pytest.fixture(scope="session")
 def browser():
-    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = map(shutil.which, names)  # the first needs a third less time
     chromium = next(filter(None, found), None) or pytest.fail(
         "install Chromium, and put it on PATH"
     )

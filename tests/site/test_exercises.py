@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.book import MAIN_LINE, SITE
 from tests.exercises import exercises
 from tests.site.box import Box, assert_alike
-from tests.site.conftest import Quiet
+from tests.site.conftest import Quiet, sampled
 
 LEARNER = "The learner's code"
 
@@ -19,7 +19,7 @@ def box_of(page, number):
     return Box(page, f"Your code for Exercise {number}")
 
 
-@pytest.mark.parametrize("chapter", MAIN_LINE)
+@pytest.mark.parametrize("chapter", sampled(MAIN_LINE, "02", "10", "13"))
 def test_a_solution_passes_and_a_stub_does_not_and_the_learner_runs(quick, site, chapter):
     quick.goto(f"{site}/{chapter}.html")
     for exercise in exercises(chapter):

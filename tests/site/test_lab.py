@@ -92,6 +92,7 @@ def test_links_lead_to_the_statement_and_to_the_reference_pages(page, lab):
     expect(heading).to_be_in_viewport(timeout=60_000)
 
 
+@pytest.mark.exhaustive
 def test_no_markup_shows_raw(page, lab):
     """All in one tab and with no kernels, since starting those takes longer than the check."""
     page.goto(lab("book/index", "md"))

@@ -49,6 +49,7 @@ def saved(page):
     return download.value.path().read_bytes()
 
 
+@pytest.mark.exhaustive
 def test_every_question_tells_right_from_wrong_and_says_why(quick, site):
     for chapter in MAIN_LINE:
         quick.goto(f"{site}/{chapter}.html")

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.book import CHAPTERS, MAIN_LINE, PAGES, SITE, cells
+from tests.site.conftest import sampled
 
 BAD_MATHS = """() => [
   ...[...document.querySelectorAll("article .math")].filter(e => !e.querySelector("mjx-container")),
@@ -86,7 +87,7 @@ def test_the_paper_map_has_its_links(site):
     assert sum(len(paper_map_links(site, name)) for name in CHAPTERS) > 40
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", sampled(PAGES, "04", "10", "P13", "A"))
 def test_a_page_is_sound(page, faults, site, name):
     """All in one visit, since typesetting a page takes longer than any check."""
     labels = paper_map_links(site, name)
